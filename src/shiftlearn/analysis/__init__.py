@@ -1,0 +1,1 @@
+"""The support, influences and spectrum of a function."""

@@ -1,0 +1,1 @@
+"""Design files, the command runner, and fitting a table."""

@@ -1,0 +1,94 @@
+"""Dispatch to a verb, and turn what goes wrong into one message and an exit code."""
+
+import importlib
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+from typing import Annotated, Any
+
+import typer
+
+from shiftlearn.cli import output
+from shiftlearn.errors import InputError, ShiftlearnError, ShiftlearnWarning
+
+VERBS = (
+    "train",
+    "inspect",
+    "design",
+    "label",
+    "fit",
+    "learn",
+    "export",
+    "sweep",
+    "reproduce",
+    "report",
+    "search",
+    "signrank",
+    "separation",
+    "list",
+)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run one command in this process, and return its exit code."""
+    args = list(sys.argv[1:] if argv is None else argv) or ["--help"]
+    # A user's callable may print, and must not spoil the one JSON object on stdout.
+    stray_prints = sys.stderr if "--json" in args else sys.stdout
+    with warnings.catch_warnings(), output.results_to(sys.stdout), redirect_stdout(stray_prints):
+        warnings.simplefilter("always", ShiftlearnWarning)
+        warnings.showwarning = _NoticePrinter()
+        try:
+            return int(_app(args[0])(args, prog_name="shiftlearn", standalone_mode=False) or 0)
+        except typer.TyperException as error:
+            verb = f" {args[0]}" if args[0] in VERBS else ""
+            output.tell(f"error: {error.format_message()} See 'shiftlearn{verb} --help'.")
+            return 2
+        except ShiftlearnError as error:
+            output.tell(f"error: {error}")
+            return 2 if isinstance(error, InputError) else 1
+        except MemoryError:
+            output.tell("error: out of memory. Ask for less, or use fewer jobs.")
+            return 1
+        except (KeyboardInterrupt, typer.Abort):
+            return 130
+
+
+def run() -> None:
+    sys.exit(main())
+
+
+def _app(first: str) -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_root)
+    for verb in [first] if first in VERBS else VERBS:
+        app.command(verb)(importlib.import_module(f"shiftlearn.cli.{verb}").command)
+    return app
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from shiftlearn import __version__
+
+        output.say(f"shiftlearn {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Learn Boolean functions that are hard to learn from random data, by choosing the data."""
+
+
+class _NoticePrinter:
+    """Prints each distinct warning once."""
+
+    def __init__(self) -> None:
+        self._seen: set[str] = set()
+
+    def __call__(self, message: Warning | str, *details: Any, **more: Any) -> None:
+        if str(message) not in self._seen:
+            self._seen.add(str(message))
+            output.tell(f"note: {message}")

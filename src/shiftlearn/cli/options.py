@@ -1,0 +1,20 @@
+"""Arguments and flags that several verbs take."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+Target = Annotated[
+    str,
+    Argument(
+        metavar="TARGET",
+        help="A family such as parity:d=50,k=25, a circuit or saved file, or "
+        "box.py:function=f,d=40. See 'shiftlearn list'.",
+    ),
+]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and nothing else.")]
+Noise = Annotated[float, Option("--noise", help="The chance that a label is flipped; below 0.5.")]
+Seed = Annotated[int, Option("--seed", help="The seed from which all randomness flows.")]
+Jobs = Annotated[
+    int | None, Option("--jobs", help="How many to run at once. The default is one a core.")
+]

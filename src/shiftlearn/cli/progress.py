@@ -1,0 +1,47 @@
+"""Progress on stderr: a bar on a terminal, and sparse plain lines otherwise."""
+
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from shiftlearn.cli.output import printable, tell
+
+# Called with the work done, the work in all, and a few words on the present state.
+Report = Callable[[float, float, str], None]
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Report]:
+    if not sys.stderr.isatty():
+        yield _PlainLines(title)
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    columns = (TextColumn(title), BarColumn(20), TimeRemainingColumn())
+    status_column = TextColumn("{task.description}", markup=False)
+    with Progress(
+        *columns, status_column, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("", total=None)
+        yield lambda done, total, status: bar.update(
+            task, completed=done, total=total, description=printable(status)
+        )
+
+
+class _PlainLines:
+    def __init__(self, title: str) -> None:
+        self._title = title
+        self._start = time.monotonic()
+        self._wait = 5.0
+
+    def __call__(self, done: float, total: float, status: str) -> None:
+        elapsed = time.monotonic() - self._start
+        if elapsed >= self._wait and 0 < done < total:
+            self._wait = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 4)
+            left = timedelta(seconds=round(elapsed * (total - done) / done))
+            tell(f"{self._title}: {done / total:.0%}, about {left} left. {status}".strip())

@@ -1,0 +1,1 @@
+"""Sign rank and threshold degree, with certificates."""

@@ -1,0 +1,1 @@
+"""Distributions over bits, and the named shifts that are built from them."""

@@ -1,0 +1,52 @@
+"""The named shifts. Each takes d and, if it is randomised, a generator."""
+
+import numpy as np
+
+from shiftlearn.bits import Rng
+from shiftlearn.distributions import primitives
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.mixture import Mixture
+from shiftlearn.distributions.primitives import Product, Slices
+from shiftlearn.errors import InputError
+from shiftlearn.limits import require_memory, require_range
+
+LADDER_RATES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
+
+
+def uniform(d: int) -> Distribution:
+    """Every row equally likely."""
+    return primitives.uniform(d)
+
+
+def biased(d: int, *, p: float | None = None, mean: float | None = None) -> Distribution:
+    """Independent bits that are 1 with chance p, or whose expected sign is mean = 1 - 2p."""
+    if mean is not None and p is None:
+        require_range("mean", mean, -1, 1)
+        return Product(np.full(d, (1 - mean) / 2))
+    if p is not None and mean is None:
+        require_range("p", p, 0, 1)
+        return Product(np.full(d, p))
+    raise InputError("give exactly one of p and mean")
+
+
+def slices(d: int) -> Distribution:
+    """A uniform number of 1s, in uniform places."""
+    return Slices(d)
+
+
+def low_weight(d: int) -> Distribution:
+    """Half uniform, half p = 1/d: the paper's shift for parities (Theorem 4.3)."""
+    return Mixture([uniform(d), biased(d, p=1 / d)])
+
+
+def random_bias(d: int, rng: Rng) -> Distribution:
+    """Half uniform, half a product with random means: the paper's shift for juntas (Thm 4.8)."""
+    return Mixture([uniform(d), Product(rng.random(d))])
+
+
+def ladder(d: int, rng: Rng, *, anchors: int = 4) -> Distribution:
+    """Flip an anchor's bits at one of six rates. One anchor is all 0s; several are random."""
+    require_range("anchors", anchors, 1, 1000)
+    require_memory(200 * anchors * d, "the ladder")
+    points = rng.integers(2, size=(anchors, d)) if anchors > 1 else np.zeros((1, d))
+    return Mixture([Product(np.abs(point - rate)) for point in points for rate in LADDER_RATES])

@@ -1,0 +1,82 @@
+"""Shifts: ways to choose a training distribution, and the table of their names."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from shiftlearn.bits import Rng
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.mixture import Mixture
+from shiftlearn.errors import InputError
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.spec import Spec, arguments, build, load, look_up
+
+DEFAULT_SHIFT = "ladder:anchors=4"
+
+# A recipe's first parameter is `d`, or `target` if it depends on it. `rng` may follow.
+SHIFTS = {
+    "uniform": "distributions.recipes:uniform",
+    "biased": "distributions.recipes:biased",
+    "slices": "distributions.recipes:slices",
+    "low-weight": "distributions.recipes:low_weight",
+    "random-bias": "distributions.recipes:random_bias",
+    "ladder": "distributions.recipes:ladder",
+    "low-weight-slices": "distributions.theorems:low_weight_slices",
+    "chebyshev": "distributions.theorems:chebyshev",
+    "pattern-anchors": "distributions.theorems:pattern_anchors",
+    "parity-support": "distributions.theorems:parity_support",
+    "encoded": "distributions.encoding:encoded",
+    "clustered": "distributions.clustered:clustered",
+}
+
+
+@dataclass(frozen=True)
+class Shift:
+    """Draws a distribution knowing only d: D-DS-PAC, or R-DS-PAC if it uses the generator."""
+
+    draw: Callable[[int, Rng], Distribution]
+
+    def for_target(self, target: BooleanFunction, rng: Rng) -> Distribution:
+        return self.draw(target.d, rng)
+
+
+@dataclass(frozen=True)
+class TargetDependentShift:
+    """Draws a distribution knowing the target itself: f-PDS."""
+
+    for_target: Callable[[BooleanFunction, Rng], Distribution]
+
+
+AnyShift = Shift | TargetDependentShift
+
+
+def named_shift(spec: Spec) -> AnyShift:
+    recipe = load(look_up(spec.name, SHIFTS, "shift"))
+    arguments(recipe, spec)  # reports a wrong key before anything is drawn
+    parameters = inspect.signature(recipe).parameters
+
+    def draw(subject: Any, rng: Rng) -> Distribution:
+        context = (subject, rng) if "rng" in parameters else (subject,)
+        distribution: Distribution = build(recipe, spec, *context)
+        return distribution
+
+    return TargetDependentShift(draw) if "target" in parameters else Shift(draw)
+
+
+def fixed_shift(distribution: Distribution, name: str = "the distribution") -> Shift:
+    def draw(d: int, rng: Rng) -> Distribution:
+        if d != distribution.d:
+            raise InputError(f"{name} is over {distribution.d} bits, but the target has {d} inputs")
+        return distribution
+
+    return Shift(draw)
+
+
+def mixed_shift(parts: Sequence[AnyShift], weights: Sequence[float]) -> AnyShift:
+    blind = [part for part in parts if isinstance(part, Shift)]
+    if len(blind) == len(parts):
+        return Shift(lambda d, rng: Mixture([part.draw(d, rng) for part in blind], weights))
+    return TargetDependentShift(
+        lambda target, rng: Mixture([part.for_target(target, rng) for part in parts], weights)
+    )

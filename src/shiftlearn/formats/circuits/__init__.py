@@ -1,0 +1,1 @@
+"""Readers of circuit files. All give a `Netlist`."""

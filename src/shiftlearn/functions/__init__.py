@@ -1,0 +1,1 @@
+"""Boolean functions: everything that maps a batch of bits to labels."""

@@ -1,0 +1,81 @@
+"""The interface of every target and every learned rule."""
+
+import copy
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shiftlearn.bits import Array, Bits, as_indices, as_rows
+from shiftlearn.errors import InputError
+from shiftlearn.functions.builder import NetlistBuilder
+from shiftlearn.functions.netlist import Netlist, default_names
+from shiftlearn.limits import require_inputs
+from shiftlearn.storable import Storable
+
+
+class BooleanFunction(Storable):
+    """A map from rows of `d` bits to labels: call it on an (n, d) array to get n bits.
+
+    A subclass defines `wire`, which gives it bit-parallel evaluation and every export, or
+    `evaluate`, or both.
+    """
+
+    def __init__(self, d: int) -> None:
+        if isinstance(d, bool) or not isinstance(d, int | np.integer):
+            raise InputError(f"the number of inputs d must be a whole number, not {d!r}")
+        require_inputs(d, least=0)
+        self.d = int(d)
+
+    def __call__(self, x: ArrayLike) -> Bits:
+        return self.evaluate(as_rows(x, self.d))
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of {self.d} inputs>"
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        """The inputs' names."""
+        return default_names(self.d)
+
+    def named(self, names: Sequence[str]) -> Self:
+        """The same function with other names for its inputs."""
+        if len(names) != self.d or not all(isinstance(name, str) for name in names):
+            raise InputError(f"a function of {self.d} inputs needs {self.d} names, as text")
+        renamed = copy.copy(self)
+        renamed.names = tuple(names)
+        return renamed
+
+    def formula(self) -> str | None:
+        """The function in its inputs' names, or None where it has no readable form."""
+        return None
+
+    def evaluate(self, x: Bits) -> Bits:
+        """The labels of rows that are known to be valid."""
+        return self._compiled.evaluate(x)[:, 0]
+
+    def reads(self) -> Array:
+        """The sorted inputs that the function looks at. All that matter are among them."""
+        return self._compiled.reads()
+
+    def wire(self, builder: NetlistBuilder) -> int:
+        """Add gates that compute the function, and return the literal of the result."""
+        raise InputError(f"a {type(self).__name__} has no formula")
+
+    def to_netlist(self) -> Netlist:
+        builder = NetlistBuilder(self.names)
+        return builder.finish([self.wire(builder)], ["y"])
+
+    @cached_property
+    def _compiled(self) -> Netlist:
+        return self.to_netlist().cone(0)
+
+
+def distinct_inputs(values: ArrayLike, d: int) -> Array:
+    """A checked list of input positions."""
+    inputs = as_indices(values, d, "input positions")
+    if inputs.ndim != 1 or len(np.unique(inputs)) != len(inputs):
+        raise InputError("input positions must be a list without repeats")
+    return inputs

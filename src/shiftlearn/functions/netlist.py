@@ -1,0 +1,131 @@
+"""The one circuit type: two-input AND and XOR gates over literals.
+
+Variable 0 is false, variables 1 to d are the inputs, and gate g is variable d + 1 + g. A literal
+is twice a variable, plus 1 where it is negated. Gates refer only to earlier variables.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftlearn.bits import Array, Bits
+from shiftlearn.errors import InputError
+from shiftlearn.jit import kernel
+from shiftlearn.limits import require_gates, require_inputs
+
+FALSE, TRUE = 0, 1
+AND, XOR = 0, 1
+
+
+def default_names(d: int) -> tuple[str, ...]:
+    return tuple(f"x{i}" for i in range(d))
+
+
+@dataclass(frozen=True, eq=False)
+class Netlist:
+    """A circuit with any number of outputs. The last `len(next_states)` inputs are latches."""
+
+    input_names: tuple[str, ...]
+    gates: Array  # int32 rows of (AND or XOR, literal, literal)
+    outputs: tuple[int, ...]
+    output_names: tuple[str, ...]
+    next_states: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        require_inputs(self.d, least=0)
+        require_gates(len(self.gates))
+        kinds, operands = self.gates[:, 0], self.gates[:, 1:]
+        own = 2 * (self.d + 1 + np.arange(len(self.gates)))
+        if ((kinds != AND) & (kinds != XOR)).any() or (operands < 0).any():
+            raise InputError("a gate must be an AND or an XOR of two literals")
+        if (operands >= own[:, None]).any():
+            raise InputError("a gate may use only the inputs and the gates before it")
+        end = 2 * (self.d + 1 + len(self.gates))
+        if not all(0 <= literal < end for literal in self.outputs + self.next_states):
+            raise InputError("an output refers to a gate that does not exist")
+
+    @property
+    def d(self) -> int:
+        return len(self.input_names)
+
+    def cone(self, output: int) -> "Netlist":
+        """The same inputs, with only the gates that one output depends on."""
+        gates, literal = _cone(self.gates, self.d, self.outputs[output])
+        return Netlist(self.input_names, gates, (int(literal),), (self.output_names[output],))
+
+    def reads(self) -> Array:
+        """The inputs that feed a gate or an output."""
+        return self._inputs_read
+
+    def evaluate(self, x: Bits) -> Bits:
+        """Every output on valid rows, as an (n, outputs) array."""
+        variables = self.d + 1 + len(self.gates)
+        # Several words a variable amortise the decoding of a gate, while they fit in the cache.
+        words = int(np.clip(min((1 << 17) // variables, -(-len(x) // 64)), 1, 16))
+        outputs = np.array(self.outputs, dtype=np.int64)
+        return _simulate(np.ascontiguousarray(x), self._inputs_read, self.gates, outputs, words)
+
+    @cached_property
+    def _inputs_read(self) -> Array:
+        used = np.zeros(self.d + 1 + len(self.gates), dtype=bool)
+        used[self.gates[:, 1:] >> 1] = True
+        used[[literal >> 1 for literal in self.outputs]] = True
+        return np.flatnonzero(used[1 : self.d + 1])
+
+
+@kernel
+def _cone(gates: Array, d: int, literal: int) -> tuple[Array, int]:
+    first = d + 1
+    needed = np.zeros(first + len(gates), dtype=np.bool_)
+    needed[literal >> 1] = True
+    count = 0
+    for g in range(len(gates) - 1, -1, -1):
+        if needed[first + g]:
+            count += 1
+            needed[gates[g, 1] >> 1] = True
+            needed[gates[g, 2] >> 1] = True
+    moved = np.arange(first + len(gates))
+    kept = np.empty((count, 3), dtype=np.int32)
+    count = 0
+    for g in range(len(gates)):
+        if needed[first + g]:
+            moved[first + g] = first + count
+            kept[count, 0] = gates[g, 0]
+            for side in (1, 2):
+                kept[count, side] = 2 * moved[gates[g, side] >> 1] + (gates[g, side] & 1)
+            count += 1
+    return kept, 2 * moved[literal >> 1] + (literal & 1)
+
+
+@kernel
+def _simulate(x: Bits, read: Array, gates: Array, outputs: Array, words: int) -> Bits:
+    n, d = x.shape
+    values = np.zeros((d + 1 + len(gates), words), dtype=np.uint64)
+    labels = np.empty((n, len(outputs)), dtype=np.uint8)
+    one = np.uint64(1)
+    for start in range(0, n, 64 * words):
+        used = min(words, (n - start + 63) // 64)
+        for w in range(used):
+            rows = x[start + 64 * w : start + 64 * w + 64]
+            for j in read:
+                word = np.uint64(0)
+                for r in range(len(rows)):
+                    word |= np.uint64(rows[r, np.uint64(j)]) << np.uint64(r)
+                values[j + 1, w] = word
+        for g in range(len(gates)):
+            left, right = values[gates[g, 1] >> 1], values[gates[g, 2] >> 1]
+            flip_left = np.uint64(0) - np.uint64(gates[g, 1] & 1)
+            flip_right = np.uint64(0) - np.uint64(gates[g, 2] & 1)
+            result = values[d + 1 + g]
+            if gates[g, 0] == XOR:
+                for w in range(used):
+                    result[w] = left[w] ^ flip_left ^ right[w] ^ flip_right
+            else:
+                for w in range(used):
+                    result[w] = (left[w] ^ flip_left) & (right[w] ^ flip_right)
+        for o in range(len(outputs)):
+            result, flip = values[outputs[o] >> 1], np.uint64(outputs[o] & 1)
+            for r in range(min(64 * words, n - start)):
+                labels[start + r, o] = ((result[r >> 6] >> np.uint64(r & 63)) & one) ^ flip
+    return labels

@@ -1,0 +1,72 @@
+"""The interface of every learner."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar, Literal, Protocol
+
+from shiftlearn.bits import Rng
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.oracles.base import Request
+
+Verdict = Literal["consistent", "approximate", "too-few-positives", "none"]
+
+
+class Framework(StrEnum):
+    """How a learner gets its data."""
+
+    PAC = "PAC"  # examples from the test distribution
+    D_DS_PAC = "D-DS-PAC"  # examples from a fixed distribution of its choice
+    R_DS_PAC = "R-DS-PAC"  # examples from a distribution that it draws at random
+    NA_MQ = "NA-MQ"  # one batch of queries, chosen before any label is seen
+    A_MQ = "A-MQ"  # queries that depend on earlier answers
+    F_PDS = "f-PDS"  # examples from a distribution that depends on the target
+    SQ = "SQ"  # statistical queries about the test distribution
+
+
+@dataclass(frozen=True)
+class Problem:
+    """All that a learner may know before it asks for data."""
+
+    d: int
+    noise: float
+    budget: int | None  # the most labels or queries to spend; None leaves it to the learner
+    test: Distribution
+
+
+@dataclass(frozen=True)
+class Learned:
+    """A learner's answer, with only what it could work out from its own data."""
+
+    function: BooleanFunction
+    verdict: Verdict
+    estimated_error: float | None = None
+    interval: tuple[float, float] = (0.0, 1.0)  # on the clean error, at 95%
+    estimated_noise: float | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON's types only
+
+    @property
+    def found(self) -> bool:
+        return self.verdict in ("consistent", "approximate")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The data that a learner wants, and what it will do with the oracle that serves it."""
+
+    request: Request[Any]
+    finish: Callable[[Any], Learned]
+
+
+class Learner(Protocol):
+    """A frozen keyword-only dataclass, whose fields are the keys of its spec.
+
+    A field that the spec omits takes the public parameter of the target's family with the same
+    name (`k`, `depth`, `terms`, ...), if there is one.
+    """
+
+    framework: ClassVar[Framework]
+    source: ClassVar[str]
+
+    def plan(self, problem: Problem, rng: Rng) -> Plan: ...

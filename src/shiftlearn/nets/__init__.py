@@ -1,0 +1,1 @@
+"""ReLU networks, their losses and the engines that train them."""

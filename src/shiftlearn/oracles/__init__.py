@@ -1,0 +1,1 @@
+"""Access models: what a learner may ask of a target, with the noise and the bill."""
