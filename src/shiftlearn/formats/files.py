@@ -1,12 +1,15 @@
 """Reading users' files within the size limit, and writing files atomically."""
 
+import codecs
 import errno
 import gzip
+import io
 import json
+import math
 import os
 import secrets
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -16,20 +19,96 @@ from shiftlearn.limits import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
 
+_BLOCK = 1 << 20
+_DEFLATE_RATIO = 1032  # the most that one byte of gzip can expand to
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+
 
 def read_bytes(path: PathLike) -> bytes:
     """A file's content, unpacked if it is gzipped."""
+    content = io.BytesIO()
+    content.writelines(read_blocks(path))
+    return content.getvalue()
+
+
+def read_text(path: PathLike) -> str:
+    return "".join(decoded(read_blocks(path)))
+
+
+def read_blocks(path: PathLike) -> Iterator[bytes]:
+    """`read_bytes`, a megabyte at a time."""
     try:
         with Path(path).open("rb") as file:
-            if os.fstat(file.fileno()).st_size <= MAX_FILE_BYTES:
-                source = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-                if len(content := source.read(MAX_FILE_BYTES + 1)) <= MAX_FILE_BYTES:
-                    return content
+            size = os.fstat(file.fileno()).st_size
+            _require_size(size, path)
+            if file.peek(2)[:2] != b"\x1f\x8b":
+                yield from _within_limit(file, path)
+                return
+            if size * _DEFLATE_RATIO > MAX_FILE_BYTES:
+                _measure_gzip(file, size, path)
+            yield from _within_limit(gzip.GzipFile(fileobj=file), path)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-    raise InputError(f"{path} is past the limit of 1 GiB for an input file")
+
+
+def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
+    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a newline."""
+    newlines = io.IncrementalNewlineDecoder(None, translate=True)
+    decoder = None
+    for block in blocks:
+        if decoder is None and not block.isascii():
+            decoder = codecs.getincrementaldecoder(_encoding(block))("replace")
+        yield newlines.decode(decoder.decode(block) if decoder else block.decode())
+    yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
+
+
+def at_line(path: PathLike, line: int, message: str) -> InputError:
+    return InputError(f"{path}, line {line}: {message}")
+
+
+def excerpt(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
+
+
+def _encoding(block: bytes) -> str:
+    import charset_normalizer
+
+    if len(block) == _BLOCK and b"\0" not in block:
+        block = block.rstrip(bytes(range(128, 256)))  # it may end inside a character
+    best = charset_normalizer.from_bytes(
+        block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
+    ).best()
+    return "utf_8_sig" if best is None or best.encoding == "utf_8" else best.encoding
+
+
+def _measure_gzip(file: io.BufferedReader, size: int, path: PathLike) -> None:
+    """Refuse a file that would unpack past the limit, without keeping any of it."""
+    # The trailer gives the size modulo 4 GiB, and only for the last member: a lower bound.
+    file.seek(-4, os.SEEK_END)
+    if MAX_FILE_BYTES < int.from_bytes(file.read(4), "little") <= size * _DEFLATE_RATIO:
+        raise InputError(
+            f"{path} unpacks past the limit of 1 GiB for an input file, or was cut short"
+        )
+    file.seek(0)
+    for _ in _within_limit(gzip.GzipFile(fileobj=file), path):
+        pass
+    file.seek(0)
+
+
+def _within_limit(source: io.BufferedIOBase, path: PathLike) -> Iterator[bytes]:
+    size = 0
+    while block := source.read(_BLOCK):
+        size += len(block)
+        _require_size(size, path)
+        yield block
+
+
+def _require_size(size: int, path: PathLike) -> None:
+    if size > MAX_FILE_BYTES:
+        raise InputError(f"{path} is past the limit of 1 GiB for an input file")
 
 
 @contextmanager
