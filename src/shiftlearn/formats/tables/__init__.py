@@ -1,0 +1,1 @@
+"""Tables of bits, as people really save them."""

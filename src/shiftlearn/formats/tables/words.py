@@ -1,0 +1,57 @@
+"""What a single cell means."""
+
+import re
+
+# Pairs of the word for 0 and the word for 1. A failure is the event being explained, so it is 1.
+_PAIRS = (
+    "0/1 -1/1 false/true f/t no/yes n/y off/on disabled/enabled "
+    "pass/fail passed/failed success/failure ok/ko "
+    "falsch/wahr faux/vrai falso/verdadero nein/ja non/oui"
+)
+PAIRS = [tuple(pair.split("/")) for pair in _PAIRS.split()]
+BITS = {word: bit for pair in PAIRS for bit, word in enumerate(pair)}
+OUTCOMES = {"pass", "fail", "passed", "failed", "success", "failure", "ok", "ko"}
+MISSING = {"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "nd"}
+# These are missing among bits, and values in their own right among other words.
+MISSING_AMONG_BITS = {"none", "unknown", "missing", "-", "--", "–", "—", "."}
+
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_PADDING = " \t\n\xa0\u2009\u202f\u3000\u200b\ufeff"
+
+
+def trimmed(cell: str) -> str:
+    return cell.strip(_PADDING)
+
+
+def shown(cell: str) -> str:
+    """A value without its padding, its own quotes or the apostrophe that guards it."""
+    cell = trimmed(cell)
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "\"'":
+        cell = cell[1:-1]
+    return unguarded(cell)
+
+
+def meaning(cell: str) -> str:
+    """One spelling for all that mean the same: TRUE and true, or +1 and 1.0."""
+    word = shown(cell).casefold().replace("−", "-")
+    if word not in BITS and _NUMBER.fullmatch(word):
+        return f"{float(word.replace(',', '.')) + 0.0:.15g}"
+    return word
+
+
+def is_number(word: str) -> bool:
+    return bool(_NUMBER.fullmatch(word))
+
+
+def guarded(name: str) -> str:
+    """An input's name as a header, which no spreadsheet runs and no reader takes for our own."""
+    return f"'{name}" if _needs_guard(name) else name
+
+
+def unguarded(header: str) -> str:
+    return header[1:] if header.startswith("'") and _needs_guard(header) else header
+
+
+def _needs_guard(name: str) -> bool:
+    bare = name.lstrip("'")
+    return bare.startswith(tuple("=+-@_#\t\r\n ")) or bare.casefold() == "label"
