@@ -1,6 +1,7 @@
 """The one way in which Numba kernels are compiled."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -10,12 +11,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 def kernel(function: F) -> F:
     """Compile on first use, release the GIL, and cache the machine code on disk."""
-    options = {"nogil": True, "error_model": "numpy"}
-    try:
-        return cast(F, numba.njit(cache=True, **options)(function))
-    except RuntimeError:
-        # Neither the install nor the user's cache folder is writable.
-        return cast(F, numba.njit(**options)(function))
+    return _compiled(function)
+
+
+def lean_kernel(function: F) -> F:
+    """A kernel that allocates nothing, and so need not count references to its arrays."""
+    return _compiled(function, _nrt=False)
 
 
 def inline(function: F) -> F:
@@ -24,3 +25,12 @@ def inline(function: F) -> F:
     Numba's cache watches only a kernel's own file, so keep the two in one module.
     """
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _compiled(function: F, **options: bool) -> F:
+    jit = partial(numba.njit, nogil=True, error_model="numpy", **options)
+    try:
+        return cast(F, jit(cache=True)(function))
+    except RuntimeError:
+        # Neither the install nor the user's cache folder is writable.
+        return cast(F, jit()(function))

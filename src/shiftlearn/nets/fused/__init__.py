@@ -1,0 +1,1 @@
+"""The fused engine: SGD steps as Numba kernels over explicit vectors."""

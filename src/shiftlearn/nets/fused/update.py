@@ -1,0 +1,62 @@
+"""The parts of a step that both kernels share: the loss, and moving a vector of weights."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from shiftlearn.bits import Array, Bits
+from shiftlearn.jit import inline, lean_kernel
+from shiftlearn.nets.fused.vectors import load, splat, store
+from shiftlearn.nets.sgd import Sgd
+
+_SQUARE, _HINGE, _LOGISTIC, _COVARIANCE = range(4)
+_CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}
+
+
+class Rule(NamedTuple):
+    """An `Sgd` in the types that kernels take."""
+
+    batch: int
+    loss: int
+    lr: np.float32
+    momentum: np.float32
+    weight_decay: np.float32
+
+    @staticmethod
+    def of(sgd: Sgd) -> "Rule":
+        rates = map(np.float32, (sgd.lr, sgd.momentum, sgd.weight_decay))
+        return Rule(sgd.batch, _CODES[sgd.loss], *rates)
+
+
+@lean_kernel
+def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
+    """The mean loss. Its derivative in each output goes to `slopes`."""
+    n, ones, total = len(y), 0, 0.0
+    for r in range(n):
+        ones += int(y[r])
+    for r in range(n):
+        f, sign = outputs[r], 1.0 - 2.0 * y[r]
+        if code == _SQUARE:
+            value, slope = (f - sign) * (f - sign), 2 * (f - sign)
+        elif code == _LOGISTIC:
+            value = max(0.0, -sign * f) + math.log1p(math.exp(-abs(f)))
+            slope = -sign / (1 + math.exp(sign * f))
+        else:
+            weight = 1 - sign * (1 - 2 * ones / n) if code == _COVARIANCE else 1.0
+            value, slope = (
+                (0.0, 0.0) if sign * f >= 1 else (weight * (1 - sign * f), -weight * sign)
+            )
+        total += value
+        slopes[r] = slope / n
+    return total / n
+
+
+@inline
+def descend(weights: Array, velocities: Array, offset: int, gradient: Any, rule: Rule) -> None:
+    old = load(weights, offset)
+    step = gradient + splat(rule.weight_decay) * old
+    if rule.momentum != 0:
+        step = step + splat(rule.momentum) * load(velocities, offset)
+        store(velocities, offset, step)
+    store(weights, offset, old - splat(rule.lr) * step)

@@ -1,0 +1,166 @@
+"""A vector of 16 float32 lanes for Numba, which LLVM lowers to whatever the processor has.
+
+`+`, `-` and `*` work on it. Memory is addressed as a contiguous array and a flat offset, and is
+checked when NUMBA_BOUNDSCHECK is set.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+from shiftlearn.bits import Array
+from shiftlearn.jit import inline
+
+LANES = 16
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_INT32 = ir.IntType(32)
+_ZERO = ir.Constant(_FLOATS, None)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_vector = _VectorType("shiftlearn.float32x16")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def aligned(*shape: int) -> Array:
+    """Float32 zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    raw = np.zeros(size + LANES, dtype=np.float32)
+    skip = -raw.ctypes.data % 64 // 4
+    return raw[skip : skip + size].reshape(shape)
+
+
+def has_wide_permute() -> bool:
+    """Whether `permute` is one instruction on the processor that Numba compiles for."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def _unary(result: Any, argument: Any, emit: Callable[..., Any]) -> Any:
+    def typer(_: Any, a: Any) -> Any:
+        return result(argument), lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typer)
+
+
+def _binary(first: Any, emit: Callable[..., Any]) -> Any:
+    def typer(_: Any, a: Any, b: Any) -> Any:
+        signature = _vector(first, _vector)
+        return signature, lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typer)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for end in (0, LANES - 1):
+            index = builder.add(args[1], args[1].type(end))
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), _FLOATS.as_pointer())
+
+
+def _load(_: Any, array: Any, offset: Any) -> Any:
+    return _vector(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=4)
+
+
+def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(*call: Any) -> None:
+        call[1].store(call[3][2], _pointer(*call), align=4)
+
+    return types.void(array, types.intp, _vector), emit
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    return _shuffle(builder, builder.insert_element(_ZERO, value, _INT32(0)), _ZERO, [0] * LANES)
+
+
+def _total(builder: Any, value: Any) -> Any:
+    for step in (8, 4, 2, 1):
+        value = builder.fadd(value, _shuffle(builder, value, _ZERO, [i ^ step for i in range(16)]))
+    return builder.extract_element(value, _INT32(0))
+
+
+def _positive(builder: Any, value: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(">", value, _ZERO), ir.IntType(LANES))
+
+
+def _keep(builder: Any, mask: Any, value: Any) -> Any:
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), value, _ZERO)
+
+
+def _interleave(start: int) -> Any:
+    lanes = [start + i // 2 + LANES * (i % 2) for i in range(LANES)]
+    return _binary(_vector, lambda builder, a, b: _shuffle(builder, a, b, lanes))
+
+
+def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        integers = ir.VectorType(_INT32, LANES)
+        places = builder.bitcast(args[2], integers)
+        if has_wide_permute():
+            kind = ir.FunctionType(_FLOATS, [_FLOATS, integers, _FLOATS])
+            name = "llvm.x86.avx512.vpermi2var.ps.512"
+            function = cgutils.get_or_insert_function(builder.module, kind, name)
+            return builder.call(function, [args[0], places, args[1]])
+        table, result = _shuffle(builder, args[0], args[1], list(range(2 * LANES))), _ZERO
+        for lane in map(_INT32, range(LANES)):
+            place = builder.and_(builder.extract_element(places, lane), _INT32(2 * LANES - 1))
+            result = builder.insert_element(result, builder.extract_element(table, place), lane)
+        return result
+
+    return _vector(_vector, _vector, _vector), emit
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        return (lambda a, b: operation(a, b)) if a == b == _vector else None
+
+    overload(symbol)(choose)
+
+
+load = intrinsic(_load)
+store = intrinsic(_store)
+permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
+splat = _unary(_vector, types.float32, _splat)
+total = _unary(types.float32, _vector, _total)
+positive = _unary(types.uint16, _vector, _positive)  # a bit for each lane above 0
+keep = _binary(types.uint16, _keep)  # zeroes the lanes whose bit is 0
+relu = _unary(_vector, _vector, lambda b, v: b.select(b.fcmp_ordered(">", v, _ZERO), v, _ZERO))
+interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
+lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+
+
+@inline
+def load_four(array: Array, at: int, stride: int) -> Any:
+    return (
+        load(array, at),
+        load(array, at + stride),
+        load(array, at + 2 * stride),
+        load(array, at + 3 * stride),
+    )
+
+
+@inline
+def store_four(array: Array, at: int, stride: int, values: Any) -> None:
+    for i in range(4):
+        store(array, at + i * stride, values[i])
