@@ -4,14 +4,19 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from shiftlearn.bits import seeded
+from shiftlearn.errors import InputError
 from shiftlearn.experiments.scoring import HeldOut, draw_test_distribution, noisy_error
 from shiftlearn.formats.shifts import ShiftLike
 from shiftlearn.formats.targets import Target
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.learners.base import Learned, Problem
+from shiftlearn.learners.audit import carry_out
+from shiftlearn.learners.base import Learned, Learner, Problem
 from shiftlearn.learners.registry import make_learner
 from shiftlearn.limits import require_range
+from shiftlearn.oracles.agnostic import Corrupted
 from shiftlearn.oracles.base import Bill, Teacher
 
 
@@ -27,6 +32,9 @@ class LearnResult:
     clean_error: float
     constant_error: float
     seconds: float
+    corrupt: float
+    test_error: float  # against the labels, with their noise and corruption
+    target_error: float  # the target's own test error
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -34,6 +42,7 @@ class LearnResult:
             "target": self.target,
             "method": self.method,
             "noise": self.noise,
+            "corrupt": self.corrupt,
             "seed": self.seed,
             "found": self.learned.found,
             "verdict": self.learned.verdict,
@@ -43,7 +52,7 @@ class LearnResult:
             "interval": list(self.learned.interval),
             "estimated_noise": self.learned.estimated_noise,
             "clean_error": self.clean_error,
-            "test_error": noisy_error(self.clean_error, self.noise),
+            "test_error": self.test_error,
             "constant_error": self.constant_error,
             "labels": self.bill.labels,
             "queries": self.bill.queries,
@@ -55,38 +64,52 @@ class LearnResult:
 
 def run_learner(
     target: Target,
-    method: str = "auto",
+    method: str | Learner = "auto",
     *,
     budget: int | None = None,
     test: ShiftLike | None = None,
     noise: float = 0.0,
     seed: int = 0,
+    corrupt: float = 0.0,
+    audited: bool = True,
 ) -> LearnResult:
+    """`noise` flips each label afresh; a share `corrupt` of the inputs is always labelled wrong.
+
+    Without `audited`, a learner that can do so spends nothing on grading its answer.
+    """
     if budget is not None:
         require_range("budget", budget, 1)
     function = target.function
-    learner = make_learner(method, target.public)
+    if not isinstance(method, str | Learner) or isinstance(method, type):
+        raise InputError(f"a method is a spec or an instance of a learner, not {method!r}")
+    learner = make_learner(method, target.public) if isinstance(method, str) else method
     # A learner may name the test distribution on which its result means something.
     distribution = draw_test_distribution(
         test or getattr(learner, "default_test", "uniform"), function, seed
     )
-    teacher = Teacher(function, noise, seed)
+    labelling = Corrupted(function, corrupt) if corrupt else function
+    teacher = Teacher(labelling, noise, seed)
     held_out = HeldOut(function, distribution, seed)
     held_out.warn_if_nearly_constant()
     start = time.perf_counter()
-    plan = learner.plan(Problem(function.d, noise, budget, distribution), seeded(seed, "learner"))
-    learned = plan.finish(plan.request.open(teacher))
+    problem = Problem(function.d, noise, budget, distribution, audited)
+    learned = carry_out(learner.plan(problem, seeded(seed, "learner")), teacher, distribution)
     seconds = time.perf_counter() - start
     rule = learned.function.named(function.names)
+    predictions = rule.evaluate(held_out.x)
+    labels = labelling.evaluate(held_out.x) if corrupt else held_out.y
     return LearnResult(
         target=target.label,
-        method=method,
+        method=method if isinstance(method, str) else type(method).__name__,
         noise=noise,
         seed=seed,
         rule=rule,
         learned=learned,
         bill=teacher.bill,
-        clean_error=held_out.clean_error(rule.evaluate(held_out.x)),
+        clean_error=held_out.clean_error(predictions),
         constant_error=held_out.constant_error,
         seconds=seconds,
+        corrupt=corrupt,
+        test_error=noisy_error(float(np.mean(predictions != labels)), noise),
+        target_error=noisy_error(held_out.clean_error(labels), noise),
     )

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, ClassVar, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 
 from shiftlearn.bits import Rng
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.base import Request
 
 Verdict = Literal["consistent", "approximate", "too-few-positives", "none"]
@@ -19,6 +20,7 @@ class Framework(StrEnum):
     PAC = "PAC"  # examples from the test distribution
     D_DS_PAC = "D-DS-PAC"  # examples from a fixed distribution of its choice
     R_DS_PAC = "R-DS-PAC"  # examples from a distribution that it draws at random
+    WALK = "random-walk"  # the points of a random walk on the cube
     NA_MQ = "NA-MQ"  # one batch of queries, chosen before any label is seen
     A_MQ = "A-MQ"  # queries that depend on earlier answers
     F_PDS = "f-PDS"  # examples from a distribution that depends on the target
@@ -33,6 +35,7 @@ class Problem:
     noise: float
     budget: int | None  # the most labels or queries to spend; None leaves it to the learner
     test: Distribution
+    audited: bool = True  # whether some of the budget may go on grading the answer
 
 
 @dataclass(frozen=True)
@@ -51,14 +54,25 @@ class Learned:
         return self.verdict in ("consistent", "approximate")
 
 
+def not_found(d: int, reason: str) -> Learned:
+    """The answer of a learner that has no rule to offer."""
+    return Learned(constant(d, 0), "none", details={"reason": reason})
+
+
 @dataclass(frozen=True)
 class Plan:
-    """The data that a learner wants, and what it will do with the oracle that serves it."""
+    """The data that a learner wants, and what it will do with the oracle that serves it.
+
+    `checks` further examples from the test distribution grade the answer. The learner never sees
+    them, so they cannot change its rule. With None, the learner's own verdict stands.
+    """
 
     request: Request[Any]
     finish: Callable[[Any], Learned]
+    checks: int | None = None
 
 
+@runtime_checkable
 class Learner(Protocol):
     """A frozen keyword-only dataclass, whose fields are the keys of its spec.
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from shiftlearn.learners.adapters import adapt
 from shiftlearn.learners.base import Learner
-from shiftlearn.spec import build, load, look_up, parse_spec
+from shiftlearn.spec import Spec, build, keys_of, load, look_up, parse_spec
 
 LEARNERS = {
     "auto": "learners.batch.methods:Auto",
@@ -29,7 +30,13 @@ LEARNERS = {
 
 
 def make_learner(method: str, public: Mapping[str, Any] | None = None) -> Learner:
-    """The learner that a spec names. `public` holds the parameters of the target's family."""
+    """The learner that a spec names. `public` holds the parameters of the target's family.
+
+    Every method also takes the keys of `adapt`, which change the way that it gets its data.
+    """
     spec = parse_spec(method)
-    learner: Learner = build(load(look_up(spec.name, LEARNERS, "method")), spec, defaults=public)
-    return learner
+    factory = load(look_up(spec.name, LEARNERS, "method"))
+    shared = {key: value for key, value in spec.params.items() if key in keys_of(adapt)}
+    own = {key: value for key, value in spec.params.items() if key not in shared}
+    learner: Learner = build(factory, Spec(spec.name, own), defaults=public)
+    return build(adapt, Spec(spec.name, shared), learner)
