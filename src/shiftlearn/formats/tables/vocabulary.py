@@ -9,6 +9,9 @@ from shiftlearn.formats.tables import scanning, words
 from shiftlearn.formats.tables.scanning import MANY
 from shiftlearn.formats.tables.sheet import Block
 
+# What a cell stands for, beside 0 and 1.
+ABSENT = 2
+
 
 @dataclass(frozen=True)
 class Value:
@@ -43,14 +46,6 @@ class Vocabulary:
                     Value(code, words.shown(text), words.meaning(text), int(block.lines[row]))
                 )
         return codes
-
-    def has_many(self, column: int) -> bool:
-        """Whether the column has more spellings than are told apart."""
-        return len(self.values[column]) > MANY
-
-
-# What a code stands for, beside 0 and 1.
-ABSENT = 2
 
 
 def translate(codes: Array, sources: Array, tables: Array) -> Array:

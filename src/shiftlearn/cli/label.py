@@ -1,0 +1,112 @@
+"""shiftlearn label"""
+
+import re
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shiftlearn.cli import options, output
+from shiftlearn.cli.progress import progress
+from shiftlearn.errors import InputError
+
+
+def command(
+    arguments: Annotated[
+        list[str],
+        Argument(
+            metavar="[TARGET] QUERIES",
+            help="The target that gives the labels, unless --command does, and the table to label.",
+        ),
+    ],
+    out: Annotated[Path, Option("-o", "--out", help="Write the labelled table here, as CSV.")],
+    shell_line: Annotated[
+        str | None,
+        Option(
+            "--command",
+            metavar="CMD",
+            help="A shell line to run for each row. The row is in the JSON file $SHIFTLEARN_ROW, "
+            "and each input is 0 or 1 in $FLAG_name, with _ for any character but a letter or "
+            "digit: -O2 is $FLAG__O2.",
+        ),
+    ] = None,
+    noise: options.Noise = 0.0,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    timeout: Annotated[
+        float | None, Option("--timeout", help="Seconds until a run is stopped and gets no label.")
+    ] = None,
+    pass_codes: Annotated[
+        str, Option("--pass-codes", help="The exit statuses that mean label 0.")
+    ] = "0",
+    fail_codes: Annotated[
+        str, Option("--fail-codes", help="The exit statuses that mean label 1, such as 1-124,134.")
+    ] = "1",
+    retry_missing: Annotated[
+        bool, Option("--retry-missing", help="Run again the rows that got no label.")
+    ] = False,
+    restart: Annotated[bool, Option("--restart", help="Forget all earlier runs.")] = False,
+    json: options.Json = False,
+) -> None:
+    """Copy a table and add a label column, from a target or by running a command for each row.
+
+    With --command, any other exit status, a crash or a timeout leaves the label empty. Repeat an
+    interrupted command to resume it.
+    """
+    from shiftlearn.api.labelling import label, label_with_command
+
+    if len(arguments) != (2 if shell_line is None else 1):
+        raise InputError(
+            "write 'label TARGET queries.csv -o labels.csv', or "
+            "'label --command CMD queries.csv -o labels.csv' with CMD in quotes"
+        )
+    if shell_line is None:
+        if timeout is not None or retry_missing or (pass_codes, fail_codes) != ("0", "1"):
+            raise InputError("--timeout, --retry-missing and the exit statuses need --command")
+        written = label(arguments[0], arguments[1], out, noise=noise, seed=seed)
+    else:
+        if noise:
+            raise InputError("--noise is for a TARGET. Leave it out with --command.")
+        try:
+            with progress("Labelling") as report:
+                written = label_with_command(
+                    shell_line,
+                    arguments[0],
+                    out,
+                    jobs=jobs,
+                    timeout=timeout,
+                    pass_codes=_statuses(pass_codes, "--pass-codes"),
+                    fail_codes=_statuses(fail_codes, "--fail-codes"),
+                    seed=seed,
+                    retry_missing=retry_missing,
+                    restart=restart,
+                    progress=report,
+                )
+        except KeyboardInterrupt:
+            output.tell("Interrupted. Finished labels are kept: repeat the command to resume.")
+            raise
+    if json:
+        output.say_json(asdict(written))
+    elif len(written.columns) > 1:
+        output.say(f"Wrote {out}: {written.rows:,} rows with {len(written.columns):,} outputs.")
+    else:
+        zeros = written.rows - written.ones[0] - written.missing
+        output.say(
+            f"Wrote {out}: {written.rows:,} rows, {written.ones[0]:,} labelled 1, "
+            f"{zeros:,} labelled 0, {written.missing:,} missing."
+        )
+
+
+def _statuses(text: str, flag: str) -> set[int]:
+    """The numbers in a list such as 1-124,134."""
+    statuses: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*(\d{1,3})(?:-(\d{1,3}))?\s*", part)
+        if not match or not int(match[1]) <= int(match[2] or match[1]) <= 255:
+            raise InputError(
+                f"{flag} needs statuses from 0 to 255, such as 1-124,134, not '{text}'"
+            )
+        statuses.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    # A shell reports death by signal n as 128 + n, unless it dies of the signal itself.
+    return statuses | {128 - status for status in statuses if status > 128}
