@@ -1,0 +1,1 @@
+"""Writing a netlist as Python, BLIF, AIGER or Verilog."""
