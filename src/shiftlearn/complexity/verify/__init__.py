@@ -1,0 +1,1 @@
+"""Checks of certificates in exact arithmetic. They import nothing from the searches."""
