@@ -1,3 +1,32 @@
-"""Learn Boolean functions that are hard to learn from random data, by choosing the data."""
+"""Learn Boolean functions that are hard to learn from random data, by choosing the data.
+
+The names below are the public interface. Each is imported on first use, so that the command line
+starts quickly.
+"""
+
+import importlib
+from typing import Any
 
 __version__ = "0.1.0"
+
+_HOMES = {
+    "api.learning": ("learn",),
+    "api.objects": ("distribution", "save", "target", "torch_dataset"),
+    "api.studies": ("load_results", "reproduce", "sweep", "write_report"),
+    "api.training": ("train",),
+    "distributions.mixture": ("Mixture",),
+    "distributions.primitives": ("Finite", "Product", "Slices"),
+    "errors": ("InputError", "ShiftlearnError", "ShiftlearnWarning"),
+}
+_HOME_OF = {name: module for module, names in _HOMES.items() for name in names}
+__all__ = sorted(_HOME_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOME_OF:
+        raise AttributeError(f"module 'shiftlearn' has no attribute '{name}'")
+    return getattr(importlib.import_module(f"shiftlearn.{_HOME_OF[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,7 +1,9 @@
 """Dispatch to a verb, and turn what goes wrong into one message and an exit code."""
 
 import importlib
+import os
 import sys
+import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -55,7 +57,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> None:
-    sys.exit(main())
+    code = main()
+    if code == 130 and any(t.name.startswith("shiftlearn") for t in threading.enumerate()):
+        # A thread that is compiling, or inside a user's callable, would hold up the exit.
+        sys.stdout.flush()
+        os._exit(code)
+    sys.exit(code)
 
 
 def _app(first: str) -> typer.Typer:

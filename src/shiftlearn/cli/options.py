@@ -1,5 +1,6 @@
 """Arguments and flags that several verbs take."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
@@ -17,4 +18,10 @@ Noise = Annotated[float, Option("--noise", help="The chance that a label is flip
 Seed = Annotated[int, Option("--seed", help="The seed from which all randomness flows.")]
 Jobs = Annotated[
     int | None, Option("--jobs", help="How many to run at once. The default is one a core.")
+]
+ResultFolder = Annotated[
+    Path, Option("-o", "--out", help="The result folder. Runs that it already holds are reused.")
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", help="The address of a Dask scheduler to run on.")
 ]

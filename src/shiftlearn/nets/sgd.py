@@ -8,10 +8,10 @@ from itertools import pairwise
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.network import Network
 from shiftlearn.limits import require_range
-from shiftlearn.errors import InputError
 from shiftlearn.nets.losses import LOSSES
 from shiftlearn.spec import look_up
 

@@ -2,7 +2,7 @@
 
 Everything is cut into blocks of 64 by 64, which fit the first-level cache. All three products of
 backpropagation are then the same operation: add up the rows of one block that a 64-bit mask
-selects, each times a number. The masks mark the active units of a row, or the active rows of a unit.
+selects, each times a number. A mask marks a row's active units, or a unit's active rows.
 """
 
 from typing import Any, NamedTuple

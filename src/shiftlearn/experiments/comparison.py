@@ -1,0 +1,70 @@
+"""Several runs on one target, side by side in threads. The kernels release the GIL."""
+
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+
+from threadpoolctl import threadpool_limits
+
+from shiftlearn.experiments.cores import Report, job_count
+from shiftlearn.experiments.runs import TrainRun
+from shiftlearn.experiments.tracking import History, TrainResult
+from shiftlearn.experiments.training import OwnEngine, Trainer, advancing, cohorts, memory_needed
+from shiftlearn.formats.shifts import shift_label
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.limits import require_memory
+
+
+def train_all(
+    runs: Sequence[TrainRun],
+    target: BooleanFunction,
+    jobs: int | None = None,
+    report: Report | None = None,
+    on_result: Callable[[int, TrainResult], None] | None = None,
+    own_engine: OwnEngine | None = None,
+) -> list[TrainResult]:
+    """The results in order. `on_result` gets each, with its position, as soon as it is there."""
+    groups = [[i] for i in range(len(runs))] if own_engine else cohorts(runs)
+    # PyTorch's global generator and CUDA's graph capture each want a single thread.
+    alone = own_engine is not None or runs[0].device != "cpu" or len(groups) == 1
+    threads = min(job_count(1 if alone and jobs is None else jobs), 1 if alone else len(groups))
+    require_memory(threads * memory_needed(runs[0], target.d), f"running {threads} at once")
+    stop, live = threading.Event(), dict[int, History]()
+
+    def train(group: list[int]) -> dict[int, TrainResult]:
+        trainers = {i: Trainer(runs[i], target, own_engine=own_engine) for i in group}
+        live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
+        for _ in advancing(list(trainers.values())):
+            if stop.is_set():
+                return {}
+        return {i: trainer.result() for i, trainer in trainers.items()}
+
+    results: dict[int, TrainResult] = {}
+    pool = ThreadPoolExecutor(threads, "shiftlearn-train", threadpool_limits, (1,))
+    with threadpool_limits(1):
+        try:
+            pending = {pool.submit(train, group) for group in groups}
+            while pending:
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
+                for future in done:
+                    for position, result in future.result().items():
+                        results[position] = result
+                        del live[position]
+                        if on_result:
+                            on_result(position, result)
+                if report:
+                    _report(report, runs, len(results), dict(live))
+        finally:
+            stop.set()
+            pool.shutdown(wait=False, cancel_futures=True)
+    return [results[position] for position in range(len(runs))]
+
+
+def _report(report: Report, runs: Sequence[TrainRun], ended: int, live: dict[int, History]) -> None:
+    done = ended + sum(history.step / max(runs[i].steps, 1) for i, history in live.items())
+    states = [
+        f"{shift_label(runs[i].shift)} error {history.curve['clean_error'][-1]:.3f} "
+        f"at {history.step:,}"
+        for i, history in list(live.items())[:2]
+    ]
+    report(done, len(runs), "; ".join([f"{ended} of {len(runs)} runs", *states]))

@@ -1,0 +1,111 @@
+"""From a result folder to its report: a page, the figures and a table of all runs."""
+
+import re
+import textwrap
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from shiftlearn.experiments.store import Store, Stored, tidy_row
+from shiftlearn.formats.files import PathLike, write_bytes
+from shiftlearn.formats.records import write_records
+from shiftlearn.report.page import Section, render_page
+from shiftlearn.report.panels import DRAW, draw_probe
+from shiftlearn.report.style import new_figure, plain, render
+from shiftlearn.report.summary import Record, grouped, summary_table
+
+_MOST_FIGURES = 24
+_INTRODUCTION = (
+    "A run has converged when its test error is within 0.01 of the noise. Tables give medians over "
+    "seeds; clean error is against the noise-free target, and constant is the best constant's. "
+    "Curves give the mean ± one standard deviation, and a run that stopped keeps its last value."
+)
+
+
+def write_report(folder: PathLike) -> Path:
+    store = Store(folder)
+    found = store.results()
+    records = {s.record["id"]: s.record for s in sorted(found.values(), key=_place)}
+
+    def with_curves(runs: Sequence[Record]) -> list[Record]:
+        return [run | {"curve": found[run["id"]].curve()} for run in runs]
+
+    sections, unplaced, names = [], dict(records), set[str]()
+
+    def add(title: str, text: str, runs: list[Record], figures: dict[str, Figure]) -> None:
+        images = [(name, _save(store.folder, name, f, names)) for name, f in figures.items()]
+        sections.append(Section(title, text, images, *summary_table(runs)))
+
+    for study in store.studies():
+        wanted = list(dict.fromkeys(run for panel in study["panels"] for run in panel["runs"]))
+        if not (runs := [records[run] for run in wanted if run in records]):
+            continue
+        panels = [
+            (panel["title"], panel["plot"], with_curves(present))
+            for panel in study["panels"]
+            if (present := [records[run] for run in panel["runs"] if run in records])
+        ]
+        text = f"{len(runs)} of the study's {len(wanted)} runs are finished."
+        add(study["title"], text, runs, {study["title"].partition(":")[0]: figure_of(panels)})
+        for run_id in wanted:
+            unplaced.pop(run_id, None)
+    for position, runs in enumerate(grouped(list(unplaced.values()), ["target"])):
+        target = runs[0]["target"]
+        drawn = position < _MOST_FIGURES
+        figures = {target: figure_of_target(with_curves(runs))} if drawn else {}
+        add(target, f"{len(runs)} runs.", runs, figures)
+    write_records(store.folder / "results.csv", [tidy_row(r) for r in records.values()])
+    page = store.folder / "report.html"
+    write_bytes(page, render_page("shiftlearn results", _INTRODUCTION, sections))
+    return page
+
+
+def figure_of(panels: Sequence[tuple[str, str, list[Record]]]) -> Figure:
+    """Each panel is a title, the kind of plot or a probe's column, and the runs."""
+    columns = min(len(panels), 2)
+    figure, all_axes = new_figure(columns, -(-len(panels) // columns))
+    figure.set_figheight(1.2 * figure.get_figheight())
+    for axes, (title, plot, runs) in zip(all_axes, panels, strict=False):
+        if plot in DRAW:
+            DRAW[plot](axes, runs)
+        else:
+            draw_probe(axes, runs, plot)
+        axes.set_title("\n".join(map(plain, textwrap.wrap(title, 56))), fontsize="medium")
+    for axes in all_axes[len(panels) :]:
+        axes.remove()
+    return figure
+
+
+def figure_of_target(runs: list[Record]) -> Figure:
+    """The curves and probes of the networks, and the errors of the other learners."""
+    networks = [run for run in runs if run["curve"]]
+    learners = [run for run in runs if not run["curve"]]
+    columns = dict.fromkeys(column for run in networks for column in run["curve"])
+    title = runs[0]["target"]
+    panels = [(title, "curves", networks), (title, "final", learners)]
+    panels += [("", c, networks) for c in columns if c not in ("step", "loss", "clean_error")]
+    return figure_of([panel for panel in panels if panel[2]])
+
+
+def file_stem(text: str, taken: set[str]) -> str:
+    """A name that is safe in any file system, and not yet in `taken`, to which it is added."""
+    base = re.sub(r"[^a-z0-9]+", "-", text.lower())[-80:].strip("-") or "unnamed"
+    stem, count = base, 1
+    while stem in taken:
+        stem = f"{base}-{(count := count + 1)}"
+    taken.add(stem)
+    return stem
+
+
+def _save(folder: Path, name: str, figure: Figure, taken: set[str]) -> bytes:
+    stem, png = file_stem(name, taken), render(figure, "png")
+    write_bytes(folder / f"{stem}.png", png)
+    write_bytes(folder / f"{stem}.pdf", render(figure, "pdf"))
+    return png
+
+
+def _place(stored: Stored) -> tuple[Any, ...]:
+    run = stored.record
+    return run["d"], run["target"], run["shift"] or run["method"], run["noise"], run["seed"]

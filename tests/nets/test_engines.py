@@ -1,0 +1,118 @@
+import os
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from shiftlearn.bits import seeded
+from shiftlearn.nets.engines import make_engine
+from shiftlearn.nets.fused.deep import DeepEngine
+from shiftlearn.nets.fused.shallow import ShallowEngine
+from shiftlearn.nets.losses import LOSSES
+from shiftlearn.nets.numpy_engine import NumpyEngine, gradients
+from shiftlearn.nets.sgd import Sgd, initial_state
+
+KERNELS = {
+    "tables": partial(ShallowEngine, permuting=False),
+    "permutes": partial(ShallowEngine, permuting=True),
+    "deep": DeepEngine,
+}
+RULES = st.builds(
+    Sgd,
+    batch=st.integers(1, 140),
+    loss=st.sampled_from(list(LOSSES)),
+    momentum=st.sampled_from([0.0, 0.9]),
+    weight_decay=st.sampled_from([0.0, 0.1]),
+)
+
+
+def batches(d, rows):
+    rng = seeded(7)
+    return rng.integers(2, size=(rows, d), dtype=np.uint8), rng.integers(
+        2, size=rows, dtype=np.uint8
+    )
+
+
+def assert_matches_numpy(make, d, widths, sgd, steps=6):
+    state, (x, y) = initial_state(d, widths, seeded(1)), batches(d, steps * sgd.batch)
+    engine, reference = make(state, sgd), NumpyEngine(state, sgd)
+    close = partial(np.testing.assert_allclose, atol=1e-5, rtol=0)
+    close(engine.train(x, y), reference.train(x, y))
+    close(engine.scores(x), reference.scores(x))
+    got, expected = engine.state(), reference.state()
+    for pair in zip(got.parameters, expected.parameters, strict=True):
+        close(*pair)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+@given(d=st.integers(1, 180), width=st.integers(1, 140), sgd=RULES)
+def test_a_kernel_matches_numpy_at_any_shape(kernel, d, width, sgd):
+    assert_matches_numpy(KERNELS[kernel], d, [width], sgd)
+
+
+@given(
+    d=st.integers(1, 70), widths=st.lists(st.integers(1, 140), min_size=2, max_size=4), sgd=RULES
+)
+def test_the_deep_kernel_matches_numpy_at_any_depth(d, widths, sgd):
+    assert_matches_numpy(DeepEngine, d, widths, sgd)
+
+
+@pytest.mark.parametrize("widths", [[1024], [512, 512, 64]])
+def test_the_fused_engine_matches_numpy_on_the_papers_networks(widths):
+    assert_matches_numpy(partial(make_engine, "fused"), 50, widths, Sgd(), steps=20)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("widths", [[33], [9, 7]])
+def test_the_torch_engine_matches_numpy(loss, widths):
+    pytest.importorskip("torch")
+    sgd = Sgd(batch=13, loss=loss, momentum=0.5, weight_decay=0.01)
+    assert_matches_numpy(partial(make_engine, "torch"), 11, widths, sgd, steps=20)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_numpy_gradients_match_finite_differences(loss):
+    parameters = [p.astype(float) for p in initial_state(4, [5, 3], seeded(2)).parameters]
+    x, y = batches(4, 9)
+    for array, gradient in zip(parameters, gradients(parameters, x, y, loss)[1], strict=True):
+        for index in np.ndindex(array.shape):
+            sides = []
+            for change in (1e-6, -2e-6):
+                array[index] += change
+                sides.append(gradients(parameters, x, y, loss)[0])
+            array[index] += 1e-6
+            assert gradient[index] == pytest.approx((sides[0] - sides[1]) / 2e-6, abs=1e-7)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_saved_state_goes_on_bit_for_bit(kernel):
+    make, sgd = KERNELS[kernel], Sgd(batch=10, momentum=0.9)
+    state, (x, y) = initial_state(7, [21], seeded(1)), batches(7, 200)
+    whole, first = make(state, sgd), make(state, sgd)
+    whole.train(x, y)
+    first.train(x[:70], y[:70])
+    second = make(first.state(), sgd)
+    second.train(x[70:], y[70:])
+    assert all(map(np.array_equal, whole.state().parameters, second.state().parameters))
+
+
+def test_parameters_start_uniform_within_the_inverse_root_of_the_fan_in():
+    parameters = initial_state(100, [2500], seeded(0)).parameters
+    for array, bound in zip(parameters[:3], (0.1, 0.1, 0.02), strict=True):
+        assert np.abs(array).max() <= bound
+        assert array.std() == pytest.approx(bound / np.sqrt(3), rel=0.04)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("setting", [{"NUMBA_CPU_NAME": "generic"}, {"NUMBA_BOUNDSCHECK": "1"}])
+def test_kernels_are_right_without_vector_units_and_stay_in_bounds(setting, tmp_path, request):
+    folders = [request.config.rootpath / "tests" / name for name in ("nets", "functions")]
+    folders.append(request.config.rootpath / "tests/distributions/test_sampling.py")
+    command = [sys.executable, "-m", "pytest", "-q", "-m", "not slow", "-k", "not torch", *folders]
+    environment = os.environ | setting | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout

@@ -1,0 +1,113 @@
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import shiftlearn as sl
+from shiftlearn.bits import cells, cube, signs
+from shiftlearn.distributions.mixture import as_products
+from shiftlearn.experiments.feeds import make_feed
+from shiftlearn.experiments.runs import TrainRun
+from shiftlearn.experiments.training import Trainer, advancing
+
+torch = pytest.importorskip("torch")
+
+# Any device but plain "cpu" takes the path that a GPU takes.
+DEVICES = ["cpu:0", *["cuda"] * torch.cuda.is_available()]
+SMALL = {"net": 24, "steps": 120, "eval_every": 50, "no_stop": True, "noise": 0.1}
+
+
+def assert_close(first, second):
+    for a, b in zip(first.weights + first.biases, second.weights + second.biases, strict=True):
+        np.testing.assert_allclose(a, b, atol=1e-5)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_stacked_seeds_match_numpy_on_the_same_batches(device):
+    options = SMALL | {"seeds": 3, "momentum": 0.5, "weight_decay": 0.01, "net": "9,5"}
+    stacked = sl.train("fk:d=8,k=3", "slices", device=device, **options)
+    alone = sl.train("fk:d=8,k=3", "slices", engine="numpy", **options)
+    for first, second in zip(stacked.runs, alone.runs, strict=True):
+        assert first.engine == "torch"
+        assert_close(first.network, second.network)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_seed_does_not_depend_on_its_stack_and_resumes(device):
+    target = sl.target("fk:d=8,k=3")
+    run = TrainRun(target="", device=device, momentum=0.5, **SMALL | {"net": (24,)})
+    together = [Trainer(replace(run, seed=seed), target) for seed in (1, 0)]
+    next(advancing(together))
+    resumed = [
+        Trainer(run, target, together[1].checkpoint()),
+        Trainer(replace(run, seed=2), target),
+    ]
+    alone = [Trainer(run, target)]
+    for cohort in (resumed, alone):
+        list(advancing(cohort))
+    assert [trainer.result().steps for trainer in resumed] == [120, 120]
+    assert_close(resumed[0].result().network, alone[0].result().network)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_stacked_seeds_learn_from_device_samples_and_stop_apart(device):
+    options = {"net": 64, "lr": 0.05, "seeds": 4, "eval_every": 25, "steps": 3000}
+    runs = sl.train("parity:d=8,k=3", "low-weight", device=device, **options).runs
+    assert all(run.converged for run in runs)
+    assert len({run.steps for run in runs}) > 1
+
+
+def test_device_samples_match_the_exact_probabilities():
+    from shiftlearn.nets.pytorch.sampling import DeviceExamples
+
+    shift = sl.distribution("ladder", 5)
+    rows = DeviceExamples(*as_products(shift), 0.1, 0, "cpu")(0, 100_000).numpy()
+    counts = np.bincount(cells(rows[:, :5]), minlength=32)
+    assert stats.chisquare(counts, len(rows) * shift.probability(cube(5))).pvalue > 1e-3
+    assert stats.binomtest(int(rows[:, 5].sum()), len(rows), 0.1).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("spec", ["circuit:d=8,gates=40", "parity:d=8,k=1", "parity:d=8,k=0"])
+def test_device_labels_are_the_targets(spec):
+    from shiftlearn.nets.pytorch.sampling import DeviceCircuit
+
+    target = sl.target(spec)
+    labels = DeviceCircuit(target.to_netlist(), "cpu")(torch.tensor(cube(8)).bool())
+    assert (labels.numpy() == target(cube(8))).all()
+
+
+def test_any_module_and_optimiser_train_repeatably():
+    nn = torch.nn
+
+    def run():
+        return sl.train(
+            "parity:d=6,k=2",
+            "uniform",
+            module=lambda d: nn.Sequential(
+                nn.Linear(d, 32), nn.Tanh(), nn.Dropout(0.1), nn.Linear(32, 1)
+            ),
+            optimizer=lambda parameters: torch.optim.Adam(parameters, lr=0.02),
+            steps=600,
+            eval_every=100,
+        ).runs[0]
+
+    first = run()
+    assert (first.network(cube(6)) == cube(6)[:, 0] ^ cube(6)[:, 1]).all()
+    assert first.curve == run().curve
+
+
+def test_a_module_of_the_wrong_shape_is_refused():
+    with pytest.raises(sl.InputError, match="one number a row"):
+        sl.train("parity:d=6,k=2", "uniform", module=lambda d: torch.nn.Linear(d, 2))
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_data_loader_gets_the_batches_that_train_sees(workers):
+    data = sl.torch_dataset("parity:d=9,k=3", "ladder", batch=10, noise=0.1, seed=4)
+    loader = torch.utils.data.DataLoader(data, batch_size=None, num_workers=workers)
+    run = TrainRun(target="", shift="ladder", noise=0.1, seed=4)
+    expected = make_feed(run, sl.target("parity:d=9,k=3"))(0, 50)
+    for pieces, bits in zip(zip(*islice(loader, 5), strict=True), expected, strict=True):
+        assert (torch.cat(pieces).numpy() == signs(bits)).all()
