@@ -1,22 +1,21 @@
 """The same SGD in PyTorch and JAX, each in its fastest plain form.
 
-Both get their batches for free, drawn ahead as float32 signs. Each function returns a callable
-that takes those steps and returns the last loss.
+Each function returns a callable that takes one step on each batch of `x` and `y`, which are float32
+signs of shapes (steps, batch, d) and (steps, batch), and returns the last loss.
 """
 
 import numpy as np
 
 
-def eager_torch(parameters, x, y, lr):
+def eager_torch(parameters, lr):
     import torch
 
     torch.set_num_threads(1)
     tensors = [torch.tensor(array, requires_grad=True) for array in parameters]
-    batches = list(zip(torch.from_numpy(x), torch.from_numpy(y), strict=True))
 
     # No modules and no optimiser object: both add overhead to every step.
-    def run():
-        for values, labels in batches:
+    def run(x, y):
+        for values, labels in zip(torch.from_numpy(x), torch.from_numpy(y), strict=True):
             for layer in range(0, len(tensors) - 2, 2):
                 values = torch.nn.functional.linear(values, *tensors[layer : layer + 2]).relu_()
             outputs = torch.nn.functional.linear(values, *tensors[-2:])[:, 0]
@@ -29,7 +28,7 @@ def eager_torch(parameters, x, y, lr):
     return run
 
 
-def jax_scan(parameters, x, y, lr, transposed):
+def jax_scan(parameters, lr, transposed):
     """`transposed` stores weights as (inputs, units). Which is faster depends on the shape."""
     import jax
     import jax.numpy as jnp
@@ -45,11 +44,10 @@ def jax_scan(parameters, x, y, lr, transposed):
         return [a - lr * g for a, g in zip(arrays, gradients, strict=True)], value
 
     scan = jax.jit(lambda arrays, data: jax.lax.scan(step, arrays, data), donate_argnums=0)
-    data = jnp.asarray(x), jnp.asarray(y)
     state = [jnp.array(np.ascontiguousarray(a.T if transposed else a)) for a in parameters]
 
-    def run():
-        state[:], losses = scan(state, data)
+    def run(x, y):
+        state[:], losses = scan(state, (x, y))
         return float(losses[-1])
 
     return run

@@ -1,10 +1,11 @@
 """Microseconds for one SGD step on one core, beside eager PyTorch and JAX's lax.scan.
 
-Our time includes sampling, labelling and noise. The peers get the same batches for free.
+Sampling, labelling and noise are included. The peers use our sampler, which is faster than theirs.
 
     python benchmarks/sgd_step.py [CASE ...]
 """
 
+import itertools
 import math
 import sys
 
@@ -31,34 +32,34 @@ CASES = {
 }
 
 
-def finite(run):
-    def checked():
-        if not math.isfinite(run()):
-            raise SystemExit("a loss is not finite, so its timing would mean nothing")
-
-    return checked
-
-
 def measure(d, options):
     run = TrainRun(**{"target": "", "shift": "low-weight", "noise": 0.02} | options)
     trainer = Trainer(run, sl.target(f"parity:d={d},k={d // 2}"))
-    steps = max(32, (1 << 30) // (run.parameter_count(d) * run.batch))
-    rows, position = steps * run.batch, 0
+    steps = max(32, min(256, (1 << 30) // (run.parameter_count(d) * run.batch)))
+    positions = itertools.count(0, steps * run.batch)
 
-    def ours():
-        nonlocal position
-        position += rows
-        return trainer.engine.train(*trainer.feed(position, rows)).max()
+    def on_fresh_rows(train):
+        def timed():
+            if not math.isfinite(train(*trainer.feed(next(positions), steps * run.batch))):
+                raise SystemExit("a loss is not finite, so its timing would mean nothing")
 
-    x, y = (signs(bits, np.float32) for bits in trainer.feed(0, rows))
-    peer = trainer.engine.state().parameters, x.reshape(steps, -1, d), y.reshape(steps, -1), run.lr
+        return timed
+
+    def on_signs(peer):
+        def train(x, y):
+            inputs, labels = (signs(bits, np.int8).astype(np.float32) for bits in (x, y))
+            return peer(inputs.reshape(steps, -1, d), labels.reshape(steps, -1))
+
+        return train
+
+    start = trainer.engine.state().parameters, run.lr
     contenders = {
-        "ours": ours,
-        "torch": eager_torch(*peer),
-        "jax": jax_scan(*peer, transposed=False),
-        "jax transposed": jax_scan(*peer, transposed=True),
+        "ours": lambda x, y: trainer.engine.train(x, y).max(),
+        "torch": on_signs(eager_torch(*start)),
+        "jax": on_signs(jax_scan(*start, transposed=False)),
+        "jax transposed": on_signs(jax_scan(*start, transposed=True)),
     }
-    seconds = one_core.side_by_side({name: finite(f) for name, f in contenders.items()}, rounds=9)
+    seconds = one_core.side_by_side({k: on_fresh_rows(f) for k, f in contenders.items()}, rounds=11)
     best = seconds["ours"], min(seconds["jax"], seconds["jax transposed"]), seconds["torch"]
     return [1e6 * value / steps for value in best]
 

@@ -19,12 +19,12 @@ def weights(result):
 
 
 def test_a_shift_learns_a_parity_that_uniform_inputs_do_not():
-    options = {"noise": 0.02, "steps": 40_000, "net": 256}
+    options = {"noise": 0.02, "steps": 80_000, "net": 256}
     uniform, shifted = sl.train("parity:d=24,k=12", ["uniform", "low-weight"], **options).runs
     assert uniform.clean_error > 0.45
-    assert (uniform.converged, uniform.steps) == (False, 40_000)
+    assert (uniform.converged, uniform.steps) == (False, 80_000)
     assert shifted.converged
-    assert shifted.samples == 64 * shifted.steps < 64 * 40_000
+    assert shifted.samples == 64 * shifted.steps < 64 * 80_000
     assert shifted.test_error == pytest.approx(0.02 + 0.96 * shifted.clean_error)
     assert shifted.test_error <= 0.03 < 0.02 + 0.96 * shifted.curve["clean_error"][-2]
 

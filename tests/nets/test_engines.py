@@ -31,10 +31,10 @@ RULES = st.builds(
 
 
 def batches(d, rows):
+    """Half of the rows have few 1s, which the kernels treat apart."""
     rng = seeded(7)
-    return rng.integers(2, size=(rows, d), dtype=np.uint8), rng.integers(
-        2, size=rows, dtype=np.uint8
-    )
+    x = rng.random((rows, d)) < rng.choice([0.5, 0.03], size=(rows, 1))
+    return x.astype(np.uint8), rng.integers(2, size=rows, dtype=np.uint8)
 
 
 def assert_matches_numpy(make, d, widths, sgd, steps=6):

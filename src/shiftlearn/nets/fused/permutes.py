@@ -11,7 +11,8 @@ import numpy as np
 
 from shiftlearn.bits import Array, cube
 from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.tables import TABLE, Scratch, tabulate
+from shiftlearn.nets.fused.indexing import TABLE, Index
+from shiftlearn.nets.fused.tables import Scratch, tabulate
 from shiftlearn.nets.fused.update import Rule, descend
 from shiftlearn.nets.fused.vectors import LANES, keep, load, load_four, permute, splat, store
 
@@ -23,10 +24,10 @@ _LANE_BITS = np.ascontiguousarray(cube(4).T, dtype=np.float32)
 
 
 @lean_kernel
-def tabulate_slopes(work: Scratch, tables: Array) -> None:
+def tabulate_slopes(index: Index, work: Scratch, tables: Array) -> None:
     """Entry i is for an input with the bits i on four rows; lane k for a unit active on rows k."""
     bits = load_four(_LANE_BITS, 0, LANES)
-    for g in range(len(work.by_input)):
+    for g in range(len(index.by_input)):
         slope = work.slopes[ROWS * g :]
         a, b = splat(slope[0]) * bits[0], splat(slope[1]) * bits[1]
         c, d = splat(slope[2]) * bits[2], splat(slope[3]) * bits[3]
@@ -47,10 +48,16 @@ def _add_picks(sums: Any, tables: Array, at: int, place: int, choices: Any) -> A
 
 @lean_kernel
 def backward_four(
-    weights: Array, velocities: Array, tile: int, rule: Rule, work: Scratch, tables: Array
+    weights: Array,
+    velocities: Array,
+    tile: int,
+    rule: Rule,
+    index: Index,
+    work: Scratch,
+    tables: Array,
 ) -> None:
     """Update the four tiles from `tile` on."""
-    d, places, choices = weights.shape[1] - 3, work.by_input, work.sums
+    d, places, choices = weights.shape[1] - 3, index.by_input, work.sums
     for t in range(TILES):
         active = work.active[tile + t]
         for g in range(len(places)):

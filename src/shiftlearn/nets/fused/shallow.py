@@ -5,6 +5,14 @@ import numpy as np
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import lean_kernel
 from shiftlearn.nets.fused import permutes, tables
+from shiftlearn.nets.fused.indexing import (
+    PAIR,
+    ZERO_ENTRY,
+    Index,
+    index_inputs,
+    index_rows,
+    new_index,
+)
 from shiftlearn.nets.fused.permutes import TILES
 from shiftlearn.nets.fused.tables import Scratch
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
@@ -20,7 +28,7 @@ from shiftlearn.nets.fused.vectors import (
 )
 from shiftlearn.nets.sgd import Engine, Sgd, State
 
-_SCORED_AT_ONCE = 192
+_SCORED_AT_ONCE = 512
 
 
 class ShallowEngine(Engine):
@@ -31,19 +39,20 @@ class ShallowEngine(Engine):
         self._weights = self._tiled(state.parameters)
         self._velocities = self._tiled(state.velocities)
         permuting = has_wide_permute() if permuting is None else permuting
-        self._work = self._scratch(sgd.batch, permutes.ROWS if permuting else 4)
-        self._shared = aligned(len(self._work.by_input) * permutes.GROUP) if permuting else None
-        self._scoring = self._scratch(_SCORED_AT_ONCE, 4)
+        self._index = new_index(sgd.batch, self._d, permutes.ROWS if permuting else 4)
+        self._work = self._scratch(self._index)
+        self._shared = aligned(len(self._index.by_input) * permutes.GROUP) if permuting else None
 
     def train(self, x: Bits, y: Bits) -> Array:
-        losses = np.empty(len(x) // self._rule.batch)
-        _train(self._weights, self._velocities, x, y, self._rule, self._work, self._shared, losses)
+        losses, by_row = np.empty(len(x) // self._rule.batch), aligned(2, len(self._index.order))
+        arrays = self._index, self._work, self._shared, by_row, losses
+        _train(self._weights, self._velocities, x, y, self._rule, *arrays)
         return losses
 
     def scores(self, x: Bits) -> Array:
-        scores = np.empty(len(x), dtype=np.float32)
-        _score(self._weights, x, self._scoring, scores)
-        return scores
+        scores, index = aligned(len(x) + _SCORED_AT_ONCE), new_index(_SCORED_AT_ONCE, self._d, 4)
+        _score(self._weights, x, index, self._scratch(index), scores)
+        return scores[: len(x)]
 
     def state(self) -> State:
         return State(self._untiled(self._weights), self._untiled(self._velocities))
@@ -64,19 +73,14 @@ class ShallowEngine(Engine):
         parts = units[:, :d], units[:, d], units[None, :, d + 1], units[0, d + 2 :]
         return [part.copy() for part in parts]
 
-    def _scratch(self, batch: int, rows_in_group: int) -> Scratch:
-        """Rows that only pad the batch keep a slope of 0."""
-        rows, inputs = -(-batch // 4) * 4, (self._d // 4 + 1) * 4
+    def _scratch(self, index: Index) -> Scratch:
+        rows, inputs = len(index.order), index.by_input.shape[1]
         return Scratch(
-            tables=aligned(tables.TABLES_AT_ONCE * tables.TABLE),
-            sums=aligned(max(rows, inputs) * LANES),
+            tables=aligned(ZERO_ENTRY + PAIR),
+            sums=aligned(max(rows, inputs) * PAIR),
             outputs=aligned(rows * LANES),
-            active=np.zeros((len(self._weights), rows + rows_in_group), dtype=np.uint16),
-            by_row=np.zeros((-(-self._d // 4), rows), dtype=np.uint16),
-            by_input=np.zeros((-(-batch // rows_in_group), inputs), dtype=np.uint16),
-            nibbles=np.zeros(batch * self._d, dtype=np.uint8),
-            scores=aligned(rows),
-            slopes=aligned(rows + rows_in_group),
+            active=np.zeros((len(self._weights), rows + permutes.ROWS), dtype=np.uint16),
+            slopes=aligned(rows + permutes.ROWS),
         )
 
 
@@ -87,51 +91,53 @@ def _train(
     x: Bits,
     y: Bits,
     rule: Rule,
+    index: Index,
     work: Scratch,
     shared: Array | None,
+    by_row: Array,
     losses: Array,
 ) -> None:
-    batch, d, steps = rule.batch, x.shape[1], len(losses)
+    batch, d, steps, scores, slopes = rule.batch, x.shape[1], len(losses), by_row[0], by_row[1]
     # A tile's backward pass runs just before its next forward pass, while it is in the cache.
     for step in range(steps + 1):
         rows = x[step * batch : (step + 1) * batch]
-        tables.index_rows(rows, work)
+        if step < steps:
+            index_rows(rows, index)
         for tile in range(len(weights)):
             if shared is None:
                 if step > 0:
-                    tables.backward(weights, velocities, tile, rule, work)
+                    tables.backward(weights, velocities, tile, rule, index, work)
             elif step > 0 and tile % TILES == 0:
-                permutes.backward_four(weights, velocities, tile, rule, work, shared)
-            if step < steps:
-                tables.forward(weights, tile, work)
+                permutes.backward_four(weights, velocities, tile, rule, index, work, shared)
+            if step < steps and tile % 2:
+                tables.forward_two(weights, tile - 1, index, work)
         if step == steps:
             break
-        _collect(weights, work)
+        _collect(weights, index, work, scores)
         labels = y[step * batch : (step + 1) * batch]
-        losses[step] = loss_and_slopes(rule.loss, work.scores, labels, work.slopes)
-        gradient = keep(np.uint16(1), splat(work.slopes.sum()))
+        losses[step] = loss_and_slopes(rule.loss, scores, labels, slopes)
+        for place, r in enumerate(index.order):
+            work.slopes[place] = slopes[r]
+        gradient = keep(np.uint16(1), splat(slopes.sum()))
         descend(weights, velocities, (d + 2) * LANES, gradient, rule)
         if shared is None:
-            tables.index_inputs(rows, 4, work.by_input)
+            index_inputs(rows, 4, index)
         else:
-            tables.index_inputs(rows, permutes.ROWS, work.by_input)
-            permutes.tabulate_slopes(work, shared)
+            index_inputs(rows, permutes.ROWS, index)
+            permutes.tabulate_slopes(index, work, shared)
 
 
 @lean_kernel
-def _score(weights: Array, x: Bits, work: Scratch, scores: Array) -> None:
-    for start in range(0, len(x), len(work.scores)):
-        rows = x[start : start + len(work.scores)]
-        tables.index_rows(rows, work)
-        for tile in range(len(weights)):
-            tables.forward(weights, tile, work)
-        _collect(weights, work)
-        for r in range(len(rows)):
-            scores[start + r] = work.scores[r]
+def _score(weights: Array, x: Bits, index: Index, work: Scratch, scores: Array) -> None:
+    for start in range(0, len(x), len(index.order)):
+        index_rows(x[start : start + len(index.order)], index)
+        for tile in range(0, len(weights), 2):
+            tables.forward_two(weights, tile, index, work)
+        _collect(weights, index, work, scores[start:])
 
 
 @lean_kernel
-def _collect(weights: Array, work: Scratch) -> None:
-    for r in range(len(work.scores)):
-        work.scores[r] = total(load(work.outputs, r * LANES)) + weights[0, -1, 0]
-        store(work.outputs, r * LANES, splat(0))
+def _collect(weights: Array, index: Index, work: Scratch, scores: Array) -> None:
+    for place, r in enumerate(index.order):
+        scores[r] = total(load(work.outputs, place * LANES)) + weights[0, -1, 0]
+        store(work.outputs, place * LANES, splat(0))

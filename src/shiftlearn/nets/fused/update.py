@@ -19,6 +19,7 @@ class Rule(NamedTuple):
 
     batch: int
     loss: int
+    has_velocity: bool  # without momentum and decay, a step is just the gradient
     lr: np.float32
     momentum: np.float32
     weight_decay: np.float32
@@ -26,7 +27,7 @@ class Rule(NamedTuple):
     @staticmethod
     def of(sgd: Sgd) -> "Rule":
         rates = map(np.float32, (sgd.lr, sgd.momentum, sgd.weight_decay))
-        return Rule(sgd.batch, _CODES[sgd.loss], *rates)
+        return Rule(sgd.batch, _CODES[sgd.loss], bool(sgd.momentum or sgd.weight_decay), *rates)
 
 
 @lean_kernel
@@ -55,8 +56,9 @@ def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
 @inline
 def descend(weights: Array, velocities: Array, offset: int, gradient: Any, rule: Rule) -> None:
     old = load(weights, offset)
-    step = gradient + splat(rule.weight_decay) * old
-    if rule.momentum != 0:
+    step = gradient
+    if rule.has_velocity:
+        step = step + splat(rule.weight_decay) * old
         step = step + splat(rule.momentum) * load(velocities, offset)
         store(velocities, offset, step)
     store(weights, offset, old - splat(rule.lr) * step)

@@ -20,6 +20,7 @@ from shiftlearn.jit import inline
 
 LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_FUSE = ["contract"]  # lets a multiplication and an addition become one instruction
 _INT32 = ir.IntType(32)
 _ZERO = ir.Constant(_FLOATS, None)
 
@@ -102,6 +103,14 @@ def _keep(builder: Any, mask: Any, value: Any) -> Any:
     return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), value, _ZERO)
 
 
+def _add_active(_: Any, total: Any, factor: Any, z: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        added = builder.fadd(args[0], builder.fmul(*args[1:], flags=_FUSE), flags=_FUSE)
+        return builder.select(builder.fcmp_ordered(">", args[2], _ZERO), added, args[0])
+
+    return _vector(_vector, _vector, _vector), emit
+
+
 def _interleave(start: int) -> Any:
     lanes = [start + i // 2 + LANES * (i % 2) for i in range(LANES)]
     return _binary(_vector, lambda builder, a, b: _shuffle(builder, a, b, lanes))
@@ -126,7 +135,7 @@ def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=["contract"]))
+    operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=_FUSE))
 
     def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
         return (lambda a, b: operation(a, b)) if a == b == _vector else None
@@ -137,6 +146,7 @@ def _define(symbol: Any, instruction: str) -> None:
 load = intrinsic(_load)
 store = intrinsic(_store)
 permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
+add_active = intrinsic(_add_active)  # total + factor * relu(z)
 splat = _unary(_vector, types.float32, _splat)
 total = _unary(types.float32, _vector, _total)
 positive = _unary(types.uint16, _vector, _positive)  # a bit for each lane above 0
