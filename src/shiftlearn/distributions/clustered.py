@@ -3,7 +3,6 @@
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.primitives import Finite
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.dnf import Dnf
@@ -12,7 +11,7 @@ from shiftlearn.limits import require_memory, require_range
 
 def clustered(
     target: BooleanFunction, rng: Rng, *, points: int = 2000, clusters: int = 5, near: float = 0.5
-) -> Distribution:
+) -> Finite:
     """Weighted points from latent clusters, with half the mass on each of the target's labels.
 
     A cluster sets the bias of every input. For a DNF it also sets which terms tend to hold, and

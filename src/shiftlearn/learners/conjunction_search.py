@@ -9,6 +9,7 @@ The code works with vetoes: the negations of the literals that a conjunction hol
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -74,12 +75,7 @@ class _Search:
             for _ in range(math.ceil(math.log(4 / settings.eta) / settings.theta)):
                 children = [child for node in frontier for child in self._expand(node)]
                 children = [child for child in children if self._may_win(child.committed)]
-                children.sort(key=lambda child: child.committed + child.minority)
-                # The order of the same rules does not change which rows are left.
-                distinct: dict[frozenset[_Rule], _Node] = {}
-                for child in children:
-                    distinct.setdefault(frozenset(child.rules), child)
-                if not (frontier := list(distinct.values())[: settings.beam]):
+                if not (frontier := self._ranked(children)[: settings.beam]):
                     break
                 if len(frontier) > _SLOW_FRONTIER:
                     notice(
@@ -96,6 +92,17 @@ class _Search:
         return (
             PolynomialThreshold.of_literal(self._oracle.d, part) if isinstance(part, int) else part
         )
+
+    def _ranked(self, children: list[_Node]) -> list[_Node]:
+        """By the error if each stopped now, but look-alikes last, so they cannot fill a beam."""
+        children.sort(key=lambda child: child.committed + child.minority)
+        seen: Counter[tuple[int, int]] = Counter()
+        grain, copy = self._oracle.tolerance, {}
+        for child in children:
+            look = round(child.committed / grain), round(child.minority / grain)
+            seen[look] += 1
+            copy[child] = seen[look]
+        return sorted(children, key=copy.__getitem__)
 
     def _may_win(self, committed: float) -> bool:
         return committed < self.error - self._settings.eta / 4

@@ -73,8 +73,12 @@ def regress(
 def _descend(linear: StatisticalOracle, steps: int, bound: float) -> Array:
     """The mean of the last half of the iterates, in whole units."""
     weights, squares, total = np.zeros((3, linear.d))
+
+    def residual_signs(features: Array) -> Array:
+        return np.asarray(np.sign((features @ weights)[:, None] - _WANTED))
+
     for step in range(steps):
-        slope = linear.moments(lambda f: np.sign((f @ weights)[:, None] - _WANTED))
+        slope = linear.moments(residual_signs)
         squares += slope * slope
         weights -= _STEP * slope / (np.sqrt(squares) + linear.tolerance)
         np.minimum(np.maximum(weights, -bound, out=weights), bound, out=weights)

@@ -198,7 +198,7 @@ class StatisticalQueries:
     def _table(self, teacher: Teacher) -> Table:
         if isinstance(self.distribution, Finite):
             x, weights = self.distribution.points, self.distribution.weights
-        elif self.distribution.d <= _LISTED_INPUTS:
+        elif is_listable(self.distribution):
             x = cube(self.distribution.d)
             weights = self.distribution.probability(x)
         else:
@@ -209,6 +209,11 @@ class StatisticalQueries:
             x, y = ExampleOracle(teacher, self.distribution).draw(_STAND_IN_ROWS)
             return Table.of(x, y, np.full(len(x), 1 / len(x)))
         return Table.of(x, np.abs(teacher.target.evaluate(x) - teacher.noise), weights)
+
+
+def is_listable(distribution: Distribution) -> bool:
+    """Whether expectations under it can be computed exactly."""
+    return isinstance(distribution, Finite) or distribution.d <= _LISTED_INPUTS
 
 
 def _checked(values: ArrayLike, n: int) -> Array:
