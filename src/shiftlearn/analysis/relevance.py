@@ -6,6 +6,7 @@ import numpy as np
 
 from shiftlearn.analysis.probe import Probe, biased_rows
 from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 
 MAX_EXACT = 22
@@ -31,6 +32,12 @@ class Relevance:
 
 def find_relevant(function: BooleanFunction, rng: Rng) -> Relevance:
     probe = Probe(function, function.reads())
+    x = biased_rows(256, np.full(probe.k, 0.5), rng)
+    if (probe(x) != probe(x)).any():
+        raise InputError(
+            "the target gave one row two different labels, and inspect needs one without noise. "
+            "Fit a rule with 'shiftlearn learn', and inspect that."
+        )
     if _enumerable(probe):
         return _enumerated(probe)
     probe.warn_if_slow(2 * _PATIENCE * _round_rows(probe), "Finding the relevant inputs")
@@ -104,7 +111,9 @@ def _neighbours(witnesses: Bits, n: int, rng: Rng) -> Bits:
     k = witnesses.shape[1]
     rates = (2.0 ** -rng.uniform(1, np.log2(k), (n, 1))).astype(np.float32)
     flips = biased_rows(n, np.broadcast_to(rates, (n, k)), rng)
-    rows: Bits = witnesses[rng.integers(len(witnesses), size=n)] ^ flips
+    # Recent finds lead on to the next, as along a carry chain, so they are picked most.
+    ages = ((len(witnesses) + 1) ** rng.random(n)).astype(np.int64)
+    rows: Bits = witnesses[-np.minimum(ages, len(witnesses))] ^ flips
     return rows
 
 
@@ -113,7 +122,7 @@ def _bisect(probe: Probe, x: Bits, other: Bits, labels: Bits, rng: Rng) -> tuple
     n, k = x.shape
     # Each pair takes the inputs in its own order, so that pairs find different ones.
     order = rng.permutation(k)
-    offsets = rng.integers(k, size=n)
+    offsets: Array = rng.integers(k, size=(n,))
     rank = ((np.argsort(order) + offsets[:, None]) % k).astype(np.int32)
     low, high = np.zeros(n, dtype=np.int32), np.full(n, k, dtype=np.int32)
     for _ in range(k.bit_length()):

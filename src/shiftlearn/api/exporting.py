@@ -1,10 +1,12 @@
 """Take a rule away as Python, BLIF, AIGER or Verilog."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from shiftlearn.errors import InputError, notice
 from shiftlearn.formats.exports import hardware
+from shiftlearn.formats.exports.naming import Names
 from shiftlearn.formats.exports.python import python_source
 from shiftlearn.formats.files import PathLike, excerpt, write_bytes
 from shiftlearn.formats.outputs import resolve_outputs
@@ -13,7 +15,7 @@ from shiftlearn.formats.targets import TargetLike
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.netlist import Netlist
 
-_HARDWARE = {
+_HARDWARE: dict[str, Callable[[Netlist], tuple[bytes, Names]]] = {
     ".blif": hardware.blif,
     ".aig": partial(hardware.aiger, binary=True),
     ".aag": partial(hardware.aiger, binary=False),

@@ -106,9 +106,9 @@ def run_table(
     sheet = Sheet(queries)
     blocks = list(sheet.blocks())
     keys = _keys(command, table)
-    complete = np.ones(len(keys), bool) if table.missing is None else ~table.missing.any(axis=1)
+    gaps = set() if table.missing is None else set(np.nonzero(table.missing)[0].tolist())
     # A shuffled order keeps drift over time from looking like structure.
-    order = [i for i in seeded(seed, "run order").permutation(len(keys)).tolist() if complete[i]]
+    order = [i for i in seeded(seed, "run order").permutation(len(keys)).tolist() if i not in gaps]
     log_path = Path(f"{out}.runs.jsonl")
     with open_log(log_path, restart) as (log, logged):
         runs = _reusable(command, keys, logged, retry_missing)

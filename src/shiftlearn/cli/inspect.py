@@ -105,9 +105,8 @@ def _say_signal(shifted: Mapping[str, Any], noise: float) -> None:
     if others := shifted["irrelevant_covariance"]:
         low, high = map(_signed, others)
         span = low if low == high else f"{low} to {high}"
-        output.say(
-            f"Irrelevant inputs show a covariance of {span}; signal is what lies beyond that."
-        )
+        output.say(f"Irrelevant inputs show a covariance of {span}.")
+        output.say("An input's signal is its covariance less what it would show if irrelevant.")
     summary = f"{len(needs)} of {len(entries)} relevant inputs carry first-order signal"
     summary += " (exact)." if exact else " that sampling could detect."
     if needs:

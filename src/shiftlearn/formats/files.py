@@ -8,11 +8,13 @@ import json
 import math
 import os
 import secrets
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
+
+# It unpacks a gzip bomb some twenty times faster than gzip does, and so refuses it sooner.
+from zlib_ng import gzip_ng, zlib_ng
 
 from shiftlearn.errors import InputError, ShiftlearnError
 from shiftlearn.limits import MAX_FILE_BYTES
@@ -46,8 +48,8 @@ def read_blocks(path: PathLike) -> Iterator[bytes]:
                 return
             if size * _DEFLATE_RATIO > MAX_FILE_BYTES:
                 _measure_gzip(file, size, path)
-            yield from _within_limit(gzip.GzipFile(fileobj=file), path)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+            yield from _within_limit(_unpacked(file), path)
+    except (gzip.BadGzipFile, EOFError, zlib_ng.error) as error:  # type: ignore[misc]
         raise InputError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
@@ -56,9 +58,10 @@ def read_blocks(path: PathLike) -> Iterator[bytes]:
 def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
     """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a newline."""
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    decoder = None
-    for block in blocks:
+    decoder, rest = None, iter(blocks)
+    for block in rest:
         if decoder is None and not block.isascii():
+            block += next(rest, b"")
             decoder = codecs.getincrementaldecoder(_encoding(block))("replace")
         yield newlines.decode(decoder.decode(block) if decoder else block.decode())
     yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
@@ -76,7 +79,7 @@ def excerpt(text: str) -> str:
 def _encoding(block: bytes) -> str:
     import charset_normalizer
 
-    if len(block) == _BLOCK and b"\0" not in block:
+    if len(block) == 2 * _BLOCK and b"\0" not in block:
         block = block.rstrip(bytes(range(128, 256)))  # it may end inside a character
     best = charset_normalizer.from_bytes(
         block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
@@ -93,9 +96,13 @@ def _measure_gzip(file: io.BufferedReader, size: int, path: PathLike) -> None:
             f"{path} unpacks past the limit of 1 GiB for an input file, or was cut short"
         )
     file.seek(0)
-    for _ in _within_limit(gzip.GzipFile(fileobj=file), path):
+    for _ in _within_limit(_unpacked(file), path):
         pass
     file.seek(0)
+
+
+def _unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
+    return gzip_ng.GzipFile(fileobj=file)  # type: ignore[no-untyped-call]
 
 
 def _within_limit(source: io.BufferedIOBase, path: PathLike) -> Iterator[bytes]:
@@ -159,9 +166,11 @@ def checked_document(document: Any, path: PathLike, kind: str, version: int) -> 
     if found != f"shiftlearn-{kind}":
         hint = f"its format is {found!r}" if found else "it names no format"
         raise InputError(f"{path} is not a {kind} that shiftlearn saved: {hint}")
-    if document.get("version") not in range(1, version + 1):
+    if type(document.get("version")) is not int or document["version"] < 1:
+        raise InputError(f"{path} is damaged: its version must be a whole number. Save it again.")
+    if document["version"] > version:
         raise InputError(
-            f"{path} has format version {document.get('version')!r}, and this shiftlearn reads "
+            f"{path} has format version {document['version']}, and this shiftlearn reads "
             f"up to {version}. Upgrade shiftlearn."
         )
     return dict(document)

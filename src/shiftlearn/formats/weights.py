@@ -35,8 +35,10 @@ def load_network(path: PathLike) -> Network:
     layers = range(0, len(tensors), 2)
     try:
         weights = [tensors[f"{layer}.weight"] for layer in layers]
-        return Network(weights, [tensors[f"{layer}.bias"] for layer in layers]).named(
-            about["inputs"]
-        )
-    except (InputError, KeyError, TypeError) as error:
+        network = Network(weights, [tensors[f"{layer}.bias"] for layer in layers])
+        names = about.get("inputs")
+        return network.named(names if isinstance(names, list) else [])
+    except KeyError as error:
+        raise InputError(f"{path} is not a valid network: it has no tensor {error}") from None
+    except InputError as error:
         raise InputError(f"{path} is not a valid network: {error}") from None

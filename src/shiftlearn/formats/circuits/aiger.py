@@ -163,7 +163,8 @@ def _ascii_gates(
 
     def variables(literals: Array, first_line: int) -> Array:
         even = literals & ~1
-        found = np.minimum(np.searchsorted(ascending, even), len(ascending) - 1)
+        gapless = ascending[-1] == 2 * (d + count)
+        found = np.minimum(even >> 1 if gapless else np.searchsorted(ascending, even), d + count)
         driven = (ascending[found] == even).all(axis=1)
         _require_all(driven, path, first_line, "it uses a literal that nothing defines")
         positions: Array = by_literal[found]

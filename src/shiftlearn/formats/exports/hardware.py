@@ -11,7 +11,7 @@ _CREDIT = "Exported by shiftlearn."
 # Every Verilog keyword has two lower-case letters or more, and no capital.
 _NEVER_A_KEYWORD = re.compile(r"[a-z][\d_]*|(?=.*[A-Z])[A-Za-z_]\w*", re.ASCII)
 # Some tools obey these even inside an escaped identifier.
-_NOT_VERILOG = re.compile(r'[^!-~]|[`"\\]|/(?=[/*])|(?<=\()\*|\*(?=[)/])')
+_NOT_VERILOG = re.compile(r'[^!-~]|[`"\\,;]|/(?=[/*])|(?<=\()\*|\*(?=[)/])')
 
 
 def blif(netlist: Netlist) -> tuple[bytes, Names]:
@@ -77,7 +77,7 @@ def aiger(netlist: Netlist, binary: bool = True) -> tuple[bytes, Names]:
 
 
 def verilog(netlist: Netlist) -> tuple[bytes, Names]:
-    names = port_names(netlist, lambda name: _NOT_VERILOG.sub("_", name) or "_")
+    names = port_names(netlist, _verilog_name)
     inputs, outputs = (list(map(_identifier, ports)) for ports in (names.inputs, names.outputs))
     expressions = Expressions(netlist, inputs, names.gate_prefix, Syntax("~{}", ("1'b0", "1'b1")))
     wires = list(expressions.definitions())
@@ -87,6 +87,13 @@ def verilog(netlist: Netlist) -> tuple[bytes, Names]:
     lines += [f"  wire {name};" for name, _ in wires]
     lines += [f"  assign {name} = {text};" for name, text in [*wires, *results]]
     return "\n".join([*lines, "endmodule", ""]).encode(), names
+
+
+def _verilog_name(name: str) -> str:
+    """Verilog allows more than this, but ABC does not."""
+    if name.count("(") != name.count(")"):
+        name = re.sub("[()]", "_", name)
+    return f"{name}_" if name in ("", "wire") else _NOT_VERILOG.sub("_", name)
 
 
 def _identifier(name: str) -> str:

@@ -16,10 +16,15 @@ from shiftlearn.formats.tables.vocabulary import ABSENT, Value
 _USUAL_NAMES = {"class", "target", "result", "outcome", "status", "verdict", "fail", "failed"}
 # A run that did not finish says nothing about the rule.
 _NO_VERDICT = {"skip", "skipped", "timeout", "crash", "crashed"}
-_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_GROUPING = re.compile(r"(?<=\d)[ '](?=\d{3})")
+_DECIMAL_MARK = re.compile(r"([.,])\d*(e[+-]?\d+)?$")
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # 1,234 may also be a fraction
+_GROUPED_WITH_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d*")
 
 
-def choose_label(sheet: Sheet, asked: str | int | None, positive: str | None) -> Column:
+def choose_label(
+    sheet: Sheet, asked: str | int | None, positive: str | None, numeric: bool
+) -> Column:
     path = sheet.path
     if asked is not None:
         kept = [c for c in sheet.columns if c.header == f"_{asked}"]  # an output of a PLA
@@ -37,9 +42,15 @@ def choose_label(sheet: Sheet, asked: str | int | None, positive: str | None) ->
             f"{path} has no label column. Add one named label, as 'shiftlearn label' does, or "
             "choose a column with --label."
         )
+    if numeric:
+        columns = [c for c in columns if _is_measured(sheet.sampled(c))] or columns
     column = _likeliest(sheet, columns, positive)
     notice(f"{path}: the column {excerpt(column.name)} is the label. --label chooses another.")
     return column
+
+
+def _is_measured(meanings: set[str]) -> bool:
+    return any(word not in words.BITS and words.is_number(word) for word in meanings)
 
 
 def _likeliest(sheet: Sheet, columns: list[Column], positive: str | None) -> Column:
@@ -119,29 +130,40 @@ def above_threshold(
     """1 where a cell's number is above the threshold."""
     if not math.isfinite(threshold):
         raise InputError(f"--threshold must be a finite number, not {threshold}")
-    commas = [cell.strip() for cell in cells if "," in cell]
-    if commas and all(_THOUSANDS.fullmatch(cell) for cell in commas):
-        line = next(line for cell, line in zip(cells, lines, strict=True) if "," in cell)
-        raise at_line(
-            path,
-            line,
-            f"the comma in {excerpt(commas[0])} may mark thousands or decimals. Write the "
-            f"column {excerpt(name)} with a decimal point and no grouping.",
-        )
+    written = [_GROUPING.sub("", words.folded(cell)) for cell in cells]
+    marks = {
+        match[1]
+        for word in written
+        if (match := _DECIMAL_MARK.search(word)) and not _GROUPED.fullmatch(word)
+    }
     labels = np.full(len(cells), ABSENT, dtype=np.uint8)
     absent = words.MISSING | words.MISSING_AMONG_BITS | _NO_VERDICT
-    for row, cell in enumerate(cells):
-        word = words.shown(cell).casefold().replace("−", "-")
-        if words.is_number(word) or word.lstrip("+-") in ("inf", "infinity"):
-            labels[row] = float(word.replace(",", ".")) > threshold
-        elif word not in absent:
-            raise at_line(
-                path,
-                lines[row],
-                f"--threshold needs numbers, but the label column {excerpt(name)} holds "
-                f"{excerpt(cell)}. Write a plain number with no unit, or empty the cell.",
+    for row, word in enumerate(written):
+        if word in absent:
+            continue
+        if (number := _number(word, marks)) is None:
+            problem = (
+                "may group thousands or mark decimals. Write the column with a decimal point and "
+                "no grouping."
+                if _GROUPED.fullmatch(word)
+                else "is not a number, as --threshold needs. Remove any unit, or empty the cell."
             )
+            place = f"in the label column {excerpt(name)}, {excerpt(cells[row])}"
+            raise at_line(path, lines[row], f"{place} {problem}")
+        labels[row] = number > threshold
     return labels
+
+
+def _number(word: str, marks: set[str]) -> float | None:
+    """`marks` holds the decimal marks that the column's unambiguous numbers use."""
+    if _GROUPED.fullmatch(word):
+        if len(marks) == 2 or (not marks and "," in word):
+            return None
+        word = word.replace("." if marks == {","} else ",", "")
+    elif grouped := _GROUPED_WITH_DECIMALS.fullmatch(word):
+        word = word.replace(grouped[1], "")
+    plain = words.is_number(word) or word in ("inf", "+inf", "-inf", "infinity", "-infinity")
+    return float(word.replace(",", ".")) if plain else None
 
 
 def _refuse_three_signs(place: str, values: list[Value], path: PathLike) -> None:

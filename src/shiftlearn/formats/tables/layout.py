@@ -52,8 +52,21 @@ def find_layout(lines: list[str]) -> Layout | None:
         cells = cells[1:]
     cells = [cells[0].removeprefix("# "), *cells[1:]]
     data = [row for row in rows if row.first_line > header.last_line]
+    last = data.pop(0) if len(data) > 1 and _is_subheading(data[0], data[1:]) else header
     width = _usual_width(data or [header])
-    return Layout(separator, cells, header.last_line, [row.cells for row in data], width)
+    return Layout(separator, cells, last.last_line, [row.cells for row in data], width)
+
+
+def _is_subheading(row: _Row, below: list[_Row]) -> bool:
+    """Whether a row under the header, such as one of units, has nothing in common with the data."""
+    if not any(_meaning(cell) in words.BITS for cell in below[0].cells):
+        return False
+    meanings = [_meaning(cell) for cell in row.cells]
+    return not any(
+        word in words.BITS or words.is_number(word) or word == "?" for word in meanings
+    ) and not any(
+        a and a == b for other in below for a, b in zip(row.cells, other.cells, strict=False)
+    )
 
 
 def _split(lines: list[str], candidates: str) -> tuple[str, list[_Row]]:
@@ -88,7 +101,7 @@ def _rows(lines: list[str], separator: str) -> list[_Row]:
 
 
 def _usual_width(rows: list[_Row]) -> int:
-    """The width that holds the most cells, so that titles cannot outvote a short table."""
+    """The commonest width. A lone cell counts for less, so that titles lose to a short table."""
     cells: Counter[int] = Counter()
     for row in rows:
         cells[len(row.cells)] += 1 if len(row.cells) == 1 else 2
@@ -109,8 +122,9 @@ def _first_data_row(rows: list[_Row], width: int) -> int:
             ) and any(cells[j] in pair for j, pair in bit_columns.items())
         else:
             pairs = zip(cells, repeats, strict=False)
-            fitting = any(cell and seen[cell] > 1 for cell, seen in pairs) and index > 0
-        if fitting and 2 * row.filled >= min(width, max(len(bit_columns), 2)):
+            fitting = 2 * sum(bool(cell) and seen[cell] > 1 for cell, seen in pairs) >= width
+        ours = index == 0 and any(cell == "label" or cell.startswith("_") for cell in cells)
+        if fitting and not ours and 2 * row.filled >= min(width, max(len(bit_columns), 2)):
             return index
     return len(rows)
 

@@ -96,7 +96,7 @@ class InputReader:
             for i, source in self._sources.items():
                 self._tables[i] = self._table(source)
         cells = translate(codes, self._columns, self._tables)
-        return cells & 1, (cells[:, self._read] == ABSENT).any(axis=1)
+        return cells & np.uint8(1), (cells[:, self._read] == ABSENT).any(axis=1)
 
     def _table(self, source: Source) -> Array:
         values, name = self._vocabulary.values[source.column.position], excerpt(source.column.name)

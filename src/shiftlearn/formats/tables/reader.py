@@ -52,7 +52,9 @@ def read_table(
         raise InputError("give --positive or --threshold, not both")
     sheet = Sheet(path)
     positive = None if positive is None else str(positive)
-    target = labels.choose_label(sheet, label, positive) if labelled else None
+    target = (
+        labels.choose_label(sheet, label, positive, threshold is not None) if labelled else None
+    )
     left_out = {target, *(sheet.column(key, "--ignore") for key in ignore)}
     kept = [c for c in sheet.columns if c.is_bookkeeping and c != target]
     as_text = kept + [target] * (threshold is not None) if target else kept
@@ -89,7 +91,7 @@ def read_table(
         x=x,
         missing=missing,
         label=target.name if target else None,
-        y=y & 1,
+        y=y & np.uint8(1),
         has_label=y != ABSENT,
         bookkeeping={c.name: [words.unguarded(words.trimmed(t)) for t in texts[c]] for c in kept},
         lines=lines,

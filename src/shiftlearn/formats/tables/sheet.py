@@ -68,7 +68,7 @@ class Sheet:
             head, self._source_lines = samples_as_csv(head + "".join(self._rest), path)
         ends = _first_line_ends(head)
         lines = [head[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-        if "\0" in "".join(lines[:2]):
+        if "\0" in head[: ends[0] if ends else None].rstrip("\0"):
             raise InputError(f"{path} is not a text table. Save it as CSV, in UTF-8.")
         if (layout := find_layout(lines)) is None:
             raise at_line(path, 1, "the file is empty. Give a table with one row for each run.")

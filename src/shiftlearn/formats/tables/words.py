@@ -1,6 +1,7 @@
 """What a single cell means."""
 
 import re
+import unicodedata
 
 # Pairs of the word for 0 and the word for 1. A failure is the event being explained, so it is 1.
 _PAIRS = (
@@ -11,12 +12,12 @@ _PAIRS = (
 PAIRS = [tuple(pair.split("/")) for pair in _PAIRS.split()]
 BITS = {word: bit for pair in PAIRS for bit, word in enumerate(pair)}
 OUTCOMES = {"pass", "fail", "passed", "failed", "success", "failure", "ok", "ko"}
-MISSING = {"", "?", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n", "nd"}
+MISSING = {"", "?", "na", "n/a", "n.a", "#n/a", "<na>", "nan", "null", "\\n", "nd"}
 # These are missing among bits, and values in their own right among other words.
 MISSING_AMONG_BITS = {"none", "unknown", "missing", "-", "--", "–", "—", "."}
 
 _NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
-_PADDING = " \t\n\xa0\u2009\u202f\u3000\u200b\ufeff"
+_PADDING = " \0\t\n\xa0\u2009\u202f\u3000\u200b\ufeff"
 
 
 def trimmed(cell: str) -> str:
@@ -33,10 +34,14 @@ def shown(cell: str) -> str:
 
 def meaning(cell: str) -> str:
     """One spelling for all that mean the same: TRUE and true, or +1 and 1.0."""
-    word = shown(cell).casefold().replace("−", "-")
+    word = folded(cell)
     if word not in BITS and _NUMBER.fullmatch(word):
         return f"{float(word.replace(',', '.')) + 0.0:.15g}"
-    return word
+    return word.removesuffix(".") or word
+
+
+def folded(cell: str) -> str:
+    return unicodedata.normalize("NFKC", shown(cell)).casefold().replace("−", "-")
 
 
 def is_number(word: str) -> bool:
