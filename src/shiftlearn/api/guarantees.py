@@ -36,8 +36,9 @@ def excess_error(
     >>> excess_error("parity:d=20,k=7", method="parity-correlation", noise=0.1).mean
     0.0
     """
+    _check(seeds, best_error)
     run = _runner(target, d, method, test, noise, corrupt)
-    return estimate_excess(run, budget, _seeds(seed, seeds), best_error)
+    return estimate_excess(run, budget, range(seed, seed + seeds), best_error)
 
 
 def samples_needed(
@@ -60,9 +61,13 @@ def samples_needed(
     what the learner spends unasked. It stops where these seeds happen to do well, so confirm the
     budget under another `seed`.
     """
-    run, chosen = _runner(target, d, method, test, noise, corrupt), _seeds(seed, seeds)
+    _check(seeds, best_error)
+    run, chosen = _runner(target, d, method, test, noise, corrupt), range(seed, seed + seeds)
+    # This also reports a bad argument, which the search would take for too small a budget.
+    bill = run(None, seed).bill
+    start = max(1, bill.labels, bill.queries)
     return search_budget(
-        lambda budget: estimate_excess(run, budget, chosen, best_error), epsilon, most
+        lambda budget: estimate_excess(run, budget, chosen, best_error), epsilon, start, most
     )
 
 
@@ -87,6 +92,7 @@ def _runner(
     )
 
 
-def _seeds(first: int, count: int) -> range:
-    require_range("seeds", count, 2)
-    return range(first, first + count)
+def _check(seeds: int, best_error: float | None) -> None:
+    require_range("seeds", seeds, 2)
+    if best_error is not None:
+        require_range("best_error", best_error, 0, 1)

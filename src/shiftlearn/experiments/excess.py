@@ -45,8 +45,6 @@ def estimate_excess(
     run: Run, budget: int | None, seeds: range, best_error: float | None = None
 ) -> ExcessError:
     """`best_error` is the least test error in the class; by default, the target's own."""
-    if best_error is not None:
-        require_range("best_error", best_error, 0, 1)
     errors, best, samples, seconds = [], [], 0, 0.0
     for seed in seeds:
         start = time.perf_counter()
@@ -90,14 +88,12 @@ def mean_interval(mean: float, count: int) -> tuple[float, float]:
 
 
 def search_budget(
-    estimate: Callable[[int | None], ExcessError], epsilon: float, most: int | None
+    estimate: Callable[[int], ExcessError], epsilon: float, start: int, most: int | None
 ) -> SamplesNeeded:
-    """Halve or double from what the learner spends by default, then bisect to within 5%."""
+    """Halve or double from `start`, a budget that the learner accepts, then bisect to within 5%."""
     require_range("epsilon", epsilon, 0, 1)
     if most is not None:
         require_range("most", most, 1)
-    # This also reports a bad argument, which the search would take for too small a budget.
-    start = max(1, estimate(None).samples)
     most = most or 16 * start
     tried: dict[int, ExcessError] = {}
 

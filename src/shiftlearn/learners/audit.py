@@ -11,6 +11,7 @@ from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle
 
 _CHECKS = 1000
+_MOST_CHECKED_BITS = 200_000_000
 _SIGNIFICANCE = 1e-3
 _CONSISTENT_WITHIN = 0.1  # too few checks to bound the clean error by this show nothing
 
@@ -19,7 +20,8 @@ def set_aside_checks(problem: Problem) -> tuple[Problem, int | None]:
     """The problem that is left to learn on, and the number of examples kept for grading."""
     if not problem.audited:
         return problem, None
-    checks = min(round(_CHECKS / (1 - 2 * problem.noise) ** 2 / 100) * 100, 100 * _CHECKS)
+    checks = round(_CHECKS / (1 - 2 * problem.noise) ** 2 / 100) * 100
+    checks = min(checks, _MOST_CHECKED_BITS // (problem.d + 50))
     if problem.budget is None:
         return replace(problem, audited=False), checks
     checks = min(checks, problem.budget // 10)

@@ -29,7 +29,7 @@ class CircuitDecode(TargetShiftLearner):
 
     The teacher's side writes the model into the training distribution: into the rows' bits with
     `encoding=atoms`, or into how often they come with `encoding=frequencies`. The labels are never
-    read, so noise does not matter. The rule is the target itself with chance 0.99, and a failed
+    read, so noise does not matter. The rule is the target itself with chance 0.999, and a failed
     decoding is reported as such. A network has `layers` hidden layers of `width` units.
     """
 

@@ -23,7 +23,7 @@ class CircuitSgd(TargetShiftLearner):
     The loss is (out - y)² / 2, with batch size 1 and learning rate 1. The first step on an atom of
     the encoding copies its payload into the weights, up to a sign that the network ignores, and
     later steps leave them alone. So the information comes from the inputs, and noise is harmless.
-    Once every atom has come, which has chance 0.99, the network computes the circuit exactly.
+    Once every atom has come, which has chance 0.999, the network computes the circuit exactly.
 
     This is a purpose-built construction, in place of the general simulation that the paper cites.
     It says nothing about ordinary networks.

@@ -7,7 +7,7 @@ from shiftlearn.learners.base import Problem
 from shiftlearn.limits import require_memory
 
 # The chance of failure at which the default sample sizes aim.
-FAILURE = 0.01
+FAILURE = 0.001
 
 # Roughly what one core takes to draw, label and use one bit of an example.
 SECONDS_PER_BIT = 3e-9
@@ -16,15 +16,11 @@ _DEFAULT_SECONDS = 15 * 60
 _BUDGETED_SECONDS = 24 * 3600
 
 
-def coupon_samples(points: int, failure: float = FAILURE) -> int:
-    """Uniform draws after which all points have been seen, but with chance `failure`."""
-    return majority_samples(points, 0.0, failure)
-
-
 def majority_samples(points: float, noise: float, failure: float = FAILURE) -> int:
     """Uniform draws after which every point's majority label is right, but with chance `failure`.
 
-    That is n ln(n/δ) / (1 - 2√(η(1-η))). A point that is unseen or tied counts as wrong.
+    That is n ln(n/δ) / (1 - 2√(η(1-η))). A point that is unseen or tied counts as wrong, so with
+    no noise this is the coupon collector's bound.
     """
     return math.ceil(points * math.log(points / failure) / vote_exponent(noise))
 
@@ -75,6 +71,10 @@ def require_affordable(
     estimate = f"about {labels:.2g} {unit} and {_duration(seconds)}"
     limit = _DEFAULT_SECONDS if problem.budget is None else _BUDGETED_SECONDS
     if seconds > limit:
+        if problem.budget is not None and labels > problem.budget / 3:
+            remedy = "Give a smaller budget."
+        elif (factor := (1 - 2 * problem.noise) ** -2) >= 25:
+            remedy += f" The noise alone multiplies the cost by about {factor:.2g}."
         raise InputError(
             f"this setting is out of reach: it needs {estimate}, past the limit of "
             f"{_duration(limit)}. {remedy}"

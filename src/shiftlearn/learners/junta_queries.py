@@ -22,7 +22,7 @@ class JuntaQueries(BatchLearner):
 
     The queries are the same under every seed. The centres show every pattern on every k inputs,
     so each relevant input changes the label at one of them. Each row is asked `repeats` times, by
-    default often enough that all majorities are right with chance 0.99, and the rule is then
+    default often enough that all majorities are right with chance 0.999, and the rule is then
     exact. Where that would be too many rows, the wrong majorities are allowed for by counting,
     and `guaranteed` is false in the details.
 

@@ -24,7 +24,7 @@ class LStar(AdaptiveLearner):
     Each layer has an observation table. A counterexample is bisected for one suffix that splits a
     state. A membership query is repeated until one label has a safe lead, and an equivalence query
     is a sample from the test distribution. If the target is such an automaton, the rule's error
-    is at most `epsilon` with chance 0.98.
+    is at most `epsilon` with chance 0.998.
 
     This is our reconstruction of the result that the paper cites, for inputs of a fixed length.
     """
