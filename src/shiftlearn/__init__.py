@@ -10,6 +10,13 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "api.complexity": ("sign_rank", "threshold_degree", "verify_certificate"),
+    "api.statistical": ("StatisticalOracle", "boost", "separation", "statistical_oracle"),
+    "api.exporting": ("export",),
+    "api.guarantees": ("excess_error", "samples_needed"),
+    "api.inspecting": ("inspect",),
+    "api.labelling": ("label", "label_with_command"),
+    "api.searching": ("search",),
     "api.learning": ("learn",),
     "api.objects": ("distribution", "save", "target", "torch_dataset"),
     "api.studies": ("load_results", "reproduce", "sweep", "write_report"),

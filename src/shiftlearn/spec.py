@@ -83,6 +83,12 @@ def arguments(
     return values
 
 
+def all_arguments(factory: Callable[..., Any], spec: Spec) -> dict[str, Any]:
+    """`arguments`, with the factory's own defaults filled in."""
+    defaults = {key: p.default for key, p in keys_of(factory).items() if p.default is not p.empty}
+    return arguments(factory, spec, defaults)
+
+
 def build(
     factory: Callable[..., T], spec: Spec, *context: Any, defaults: Mapping[str, Any] | None = None
 ) -> T:

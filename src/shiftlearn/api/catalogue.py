@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from shiftlearn.complexity.matrices import MATRICES
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT, SHIFTS
 from shiftlearn.functions.families import FAMILIES
 from shiftlearn.learners.registry import LEARNERS
@@ -10,11 +11,12 @@ from shiftlearn.spec import keys_of, load
 
 
 def catalogue() -> dict[str, Any]:
-    """Every target family, shift and method, with its keys and a line about it."""
+    """Every target family, shift, method and sign matrix, with its keys and a line about it."""
     return {
         "targets": [_entry(name, load(place)) for name, place in FAMILIES.items()],
         "shifts": [_shift(name, load(place)) for name, place in SHIFTS.items()],
         "methods": [_method(name, load(place)) for name, place in LEARNERS.items()],
+        "matrices": [_entry(name, load(place)) for name, place in MATRICES.items()],
         "default_shift": DEFAULT_SHIFT,
     }
 

@@ -2,11 +2,11 @@
 
 from shiftlearn.cli import options, output
 
-_COLUMNS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source")}
+_COLUMNS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source"), "matrices": ()}
 
 
 def command(json: options.Json = False) -> None:
-    """List the targets, shifts and methods, with their keys."""
+    """List the targets, shifts, methods and sign matrices, with their keys."""
     from shiftlearn.api.catalogue import catalogue
 
     listing = catalogue()

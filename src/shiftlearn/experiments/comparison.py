@@ -2,11 +2,9 @@
 
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import partial
 
-from threadpoolctl import threadpool_limits
-
-from shiftlearn.experiments.cores import Report, job_count
+from shiftlearn.experiments.cores import Report, in_threads, job_count
 from shiftlearn.experiments.runs import TrainRun
 from shiftlearn.experiments.tracking import History, TrainResult
 from shiftlearn.experiments.training import OwnEngine, Trainer, advancing, cohorts, memory_needed
@@ -29,9 +27,10 @@ def train_all(
     alone = own_engine is not None or runs[0].device != "cpu" or len(groups) == 1
     threads = min(job_count(1 if alone and jobs is None else jobs), 1 if alone else len(groups))
     require_memory(threads * memory_needed(runs[0], target.d), f"running {threads} at once")
-    stop, live = threading.Event(), dict[int, History]()
+    live: dict[int, History] = {}
+    results: dict[int, TrainResult] = {}
 
-    def train(group: list[int]) -> dict[int, TrainResult]:
+    def train(group: list[int], stop: threading.Event) -> dict[int, TrainResult]:
         trainers = {i: Trainer(runs[i], target, own_engine=own_engine) for i in group}
         live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
         for _ in advancing(list(trainers.values())):
@@ -39,24 +38,18 @@ def train_all(
                 return {}
         return {i: trainer.result() for i, trainer in trainers.items()}
 
-    results: dict[int, TrainResult] = {}
-    pool = ThreadPoolExecutor(threads, "shiftlearn-train", threadpool_limits, (1,))
-    with threadpool_limits(1):
-        try:
-            pending = {pool.submit(train, group) for group in groups}
-            while pending:
-                done, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
-                for future in done:
-                    for position, result in future.result().items():
-                        results[position] = result
-                        del live[position]
-                        if on_result:
-                            on_result(position, result)
-                if report:
-                    _report(report, runs, len(results), dict(live))
-        finally:
-            stop.set()
-            pool.shutdown(wait=False, cancel_futures=True)
+    def keep(finished: dict[int, TrainResult]) -> None:
+        for position, result in finished.items():
+            results[position] = result
+            del live[position]
+            if on_result:
+                on_result(position, result)
+
+    def tick() -> None:
+        if report:
+            _report(report, runs, len(results), dict(live))
+
+    in_threads([partial(train, group) for group in groups], threads, keep, tick)
     return [results[position] for position in range(len(runs))]
 
 

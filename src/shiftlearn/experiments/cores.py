@@ -1,8 +1,15 @@
-"""What parallel jobs share: how many to run, and how they report progress."""
+"""What parallel jobs share: how many to run, threads to run them in, and progress."""
 
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 from shiftlearn.limits import require_range
+
+T = TypeVar("T")
 
 # Called with the work done, the work in all, and a few words on the present state.
 Report = Callable[[float, float, str], None]
@@ -15,3 +22,28 @@ def job_count(jobs: int | None) -> int:
         return int(joblib.cpu_count())
     require_range("jobs", jobs, 1)
     return jobs
+
+
+def in_threads(
+    tasks: Sequence[Callable[[threading.Event], T]],
+    threads: int,
+    on_result: Callable[[T], None],
+    tick: Callable[[], None],
+) -> None:
+    """Run tasks that release the GIL. Each should return soon after its event is set.
+
+    `on_result` and `tick` are called in this thread, where Ctrl-C arrives.
+    """
+    stop = threading.Event()
+    pool = ThreadPoolExecutor(threads, "shiftlearn", threadpool_limits, (1,))
+    with threadpool_limits(1):
+        try:
+            pending = {pool.submit(task, stop) for task in tasks}
+            while pending:
+                done, pending = wait(pending, timeout=0.2, return_when=FIRST_COMPLETED)
+                for future in done:
+                    on_result(future.result())
+                tick()
+        finally:
+            stop.set()
+            pool.shutdown(wait=False, cancel_futures=True)

@@ -22,7 +22,7 @@ from shiftlearn.functions.families import FAMILIES
 from shiftlearn.learners.registry import make_learner
 from shiftlearn.limits import require_memory
 from shiftlearn.nets.engines import require_torch
-from shiftlearn.spec import Spec, arguments, keys_of, load, look_up, parse_spec
+from shiftlearn.spec import Spec, all_arguments, load, look_up, parse_spec
 
 # Raise one whenever a change alters what a run of that kind computes from the same fields.
 ALGORITHM_VERSIONS = {TrainRun: 1, LearnRun: 1}
@@ -133,9 +133,7 @@ class Resolver:
 
 
 def _with_defaults(spec: Spec, table: dict[str, str]) -> Any:
-    factory = load(look_up(spec.name, table, "name"))
-    defaults = {key: p.default for key, p in keys_of(factory).items() if p.default is not p.empty}
-    return [spec.name, arguments(factory, spec, defaults)]
+    return [spec.name, all_arguments(load(look_up(spec.name, table, "name")), spec)]
 
 
 def _keyed(key: str, resolve: Callable[..., Any], *values: Any) -> Any:

@@ -23,7 +23,16 @@ from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.families import FAMILIES
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.limits import require_inputs
-from shiftlearn.spec import Spec, arguments, build, load, look_up, parse_params, parse_spec
+from shiftlearn.spec import (
+    Spec,
+    all_arguments,
+    arguments,
+    build,
+    load,
+    look_up,
+    parse_params,
+    parse_spec,
+)
 
 TargetLike = str | os.PathLike[str] | BooleanFunction | Callable[[Bits], ArrayLike]
 
@@ -54,7 +63,8 @@ def resolve_target(target: TargetLike, d: int | None = None) -> Target:
         return Target(_from_file(spec), text)
     spec = parse_spec(text)
     family = load(look_up(spec.name, FAMILIES, "target"))
-    public = {k: v for k, v in arguments(family, spec).items() if k not in _PRIVATE_KEYS}
+    given = all_arguments(family, spec).items()
+    public = {key: value for key, value in given if value is not None and key not in _PRIVATE_KEYS}
     return Target(build(family, spec), str(spec), public)
 
 

@@ -1,0 +1,61 @@
+"""shiftlearn search"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from shiftlearn.cli import options, output
+from shiftlearn.cli.progress import progress
+
+
+def command(
+    target: options.Target,
+    out: Annotated[Path, Option("-o", "--out", help="Save the shift here, as JSON.")],
+    family: Annotated[
+        bool, Option("--family", help="Serve the target's whole family, not one member.")
+    ] = False,
+    noise: options.Noise = 0.0,
+    budget: Annotated[int, Option(help="The most SGD steps, over all runs.")] = 3_000_000,
+    seed: options.Seed = 0,
+    jobs: options.Jobs = None,
+    json: options.Json = False,
+) -> None:
+    """Find a training distribution under which the standard network learns a target soonest."""
+    from shiftlearn.api.searching import search
+
+    with progress("searching") as report:
+        result = search(
+            target,
+            family=family,
+            noise=noise,
+            budget=budget,
+            seed=seed,
+            jobs=jobs,
+            out=out,
+            progress=report,
+        )
+    if json:
+        output.say_json(result.to_dict())
+        return
+    for title, key, runs in (
+        ("raced", "name", result.candidates),
+        ("the winner on fresh seeds", "target", result.confirmation),
+    ):
+        rows = [
+            (
+                r[key],
+                f"{r['steps']:,}",
+                f"{r['clean_error']:.4f}",
+                "yes" if r["converged"] else "no",
+            )
+            for r in runs
+        ]
+        output.say_table([title, "steps", "clean error", "converged"], rows)
+        output.say()
+    output.say("\n".join(result.explanation))
+    cost = result.cost
+    output.say(
+        f"The search screened {cost['screened']} shifts, and cost {cost['steps']:,} steps, "
+        f"{cost['labels']:,} labels and {cost['seconds']:.0f} s. Use it with --shift {out}"
+    )

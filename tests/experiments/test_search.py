@@ -1,0 +1,51 @@
+import numpy as np
+import pytest
+
+import shiftlearn as sl
+from shiftlearn.bits import seeded
+from shiftlearn.distributions.mixture import as_products
+from shiftlearn.distributions.shifts import DEFAULT_SHIFT
+from shiftlearn.experiments.search.proxies import Profile
+
+
+def test_it_finds_a_shift_for_a_parity_that_train_can_use(cli, tmp_path):
+    target, out = "parity:d=20,k=10", tmp_path / "shift.json"
+    found = cli("search", target, "--budget", 150_000, "-o", out, "--json").json
+    raced = {candidate["name"]: candidate for candidate in found["candidates"]}
+    assert {"uniform", DEFAULT_SHIFT} <= raced.keys()
+    assert raced[found["name"]]["converged"]
+    assert not raced["uniform"]["converged"]
+    runs = found["candidates"] + found["confirmation"]
+    assert found["cost"]["steps"] == sum(run["steps"] for run in runs) <= 150_000
+    assert len({run["seed"] for run in found["confirmation"]}) == 3
+    assert (as_products(sl.distribution(out, 20))[0][:, 10:] == 0.5).all()
+    assert sl.train(target, out, steps=40_000).runs[0].converged
+
+
+def test_a_family_is_confirmed_on_other_members_whatever_the_jobs():
+    first, second = (sl.search("fk:d=12,k=5", family=True, budget=5000, jobs=n) for n in (1, 2))
+    assert len({run["target"] for run in first.confirmation}) == 3
+    assert first.candidates == second.candidates
+    assert first.cost["steps"] <= 5000
+
+
+def test_the_proxies_want_both_signal_and_coverage():
+    profile = Profile(sl.target("parity:d=12,k=8"), seeded(0))
+    specs = ["uniform", "biased:p=0.0001", "low-weight"]
+    promise = [profile.promise(sl.distribution(spec, 12), seeded(0)) for spec in specs]
+    assert profile.relevant.tolist() == list(range(8))
+    assert np.argmax(promise) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("parity:d=5,k=0", "nothing to search for"),
+        ("parity:d=5,k=2 --budget 3", "budget must be"),
+        ("parity:d=5,k=2,seed=1 --family", "one member"),
+    ],
+)
+def test_bad_input_is_refused(cli, tmp_path, arguments, message):
+    outcome = cli("search", *arguments.split(), "-o", tmp_path / "shift.json")
+    assert outcome.code == 2
+    assert message in outcome.err
