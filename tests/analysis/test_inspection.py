@@ -101,6 +101,12 @@ def test_the_search_finds_inputs_that_uniform_rows_never_wake():
     assert not found.relevance.complete
 
 
+def test_a_needle_that_the_search_misses_is_not_called_constant():
+    needle = Dnf(80, [[(i, i % 3 % 2) for i in range(80)]])
+    found = inspect(needle).to_dict()
+    assert (found["relevant"], found["exact"]) == ([], False) and "may yet" in found["meaning"]
+
+
 def test_a_noisy_callable_is_refused():
     rng = seeded(0)
     with pytest.raises(InputError, match="without noise"):

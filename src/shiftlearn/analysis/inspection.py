@@ -44,7 +44,13 @@ class Inspection:
     @property
     def meaning(self) -> str | None:
         """What the spectrum means for learning from uniform data."""
+        if self.spectrum and not self.relevant and not self._complete:
+            return "Every row tried had the same label. The other may yet occur, on very rare rows."
         return _meaning(self.spectrum, len(self.inputs)) if self.spectrum else None
+
+    @property
+    def _complete(self) -> bool:
+        return self.relevance is not None and self.relevance.complete
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -63,7 +69,8 @@ class Inspection:
     def _spectrum(self, spectrum: Spectrum) -> dict[str, Any]:
         influences = zip(self.relevant, spectrum.influences, strict=True)
         return {
-            "exact": spectrum.exact,
+            "exact": spectrum.exact and self._complete,
+            "enumerated": spectrum.exact,
             "balance": asdict(spectrum.balance),
             "influences": [{"input": name, **asdict(value)} for name, value in influences],
             "terms": [
@@ -78,7 +85,8 @@ class Inspection:
     def _signal(self, signal: Signal) -> dict[str, Any]:
         others = np.delete(signal.covariance, signal.relevant)
         return {
-            "exact": signal.exact,
+            "exact": signal.exact and self._complete,
+            "enumerated": signal.exact,
             "balance": signal.balance,
             "signal": [
                 {
@@ -132,7 +140,7 @@ def _spectrum(
 
 def _meaning(spectrum: Spectrum, d: int) -> str:
     if not spectrum.influences:
-        return "No input was seen to matter, so there is nothing to learn."
+        return "The function is constant, so there is nothing to learn."
     rare = min(spectrum.balance.value, 1 - spectrum.balance.value)
     if rare < 0.01:
         label = int(spectrum.balance.value < 0.5)

@@ -40,7 +40,7 @@ def command(
     output.say(f"Output     {found['outputs'][0]}")
     output.say(f"Relevant   {_counted(found['relevant'], 40)}")
     if not found["complete"]:
-        output.say("           These were found by search. No effect was seen from the others.")
+        output.say("           Found by search: no effect was seen from any other input.")
     if "meaning" in found:
         _say_spectrum(found)
         output.say(f"\n{found['meaning']}")
@@ -64,8 +64,8 @@ def _say_outputs(found: Mapping[str, Any], target: str) -> None:
 
 
 def _say_spectrum(spectrum: Mapping[str, Any]) -> None:
-    exact, leap = spectrum["exact"], spectrum["leap"]
-    how = "exact, over the relevant inputs" if exact else "estimated, with 95% intervals"
+    exact, leap = spectrum["enumerated"], spectrum["leap"]
+    how = _exactness(spectrum) if exact else "estimated, with 95% intervals"
     output.say(f"Figures    {how}")
     output.say(f"Balance    {_figure(spectrum['balance'], '.2%')} of rows have label 1")
     output.say(f"Degree     {'' if exact else 'at least '}{spectrum['degree']}")
@@ -89,7 +89,10 @@ def _say_signal(shifted: Mapping[str, Any], noise: float) -> None:
     entries = sorted(shifted["signal"], key=lambda entry: entry["samples"] or float("inf"))
     if not entries:
         return
-    exact, needs = shifted["exact"], [entry["samples"] for entry in entries if entry["samples"]]
+    exact, needs = (
+        shifted["enumerated"],
+        [entry["samples"] for entry in entries if entry["samples"]],
+    )
     rows = [
         (
             entry["input"],
@@ -108,7 +111,7 @@ def _say_signal(shifted: Mapping[str, Any], noise: float) -> None:
         output.say(f"Irrelevant inputs show a covariance of {span}.")
         output.say("An input's signal is its covariance less what it would show if irrelevant.")
     summary = f"{len(needs)} of {len(entries)} relevant inputs carry first-order signal"
-    summary += " (exact)." if exact else " that sampling could detect."
+    summary += f" ({_exactness(shifted)})." if exact else " that sampling could detect."
     if needs:
         summary += f" About {_about(needs[-1])} samples at noise {noise:g} reveal the weakest."
     output.say(summary)
@@ -128,6 +131,10 @@ def _figure(estimate: Mapping[str, float], style: str) -> str:
         return f"{value:{style}}"
     style = style.replace("4g", "3f")
     return f"{value:{style}} ({low:{style}} to {high:{style}})"
+
+
+def _exactness(figures: Mapping[str, Any]) -> str:
+    return "exact" if figures["exact"] else "exact if no other input matters"
 
 
 def _signed(value: float) -> str:

@@ -20,7 +20,7 @@ def draw_inspection(inspection: Inspection, path: PathLike) -> None:
         raise InputError(f"cannot draw {path}: there is no spectrum. Leave out --plot.")
     spectra = {"uniform": uniform} | ({"shifted": inspection.shifted} if inspection.shifted else {})
     figure, (left, right) = new_figure(columns=2)
-    how = "exact" if uniform.exact else "estimated, with 95% intervals"
+    how = "from the truth table" if uniform.exact else "estimated, with 95% intervals"
 
     order = np.argsort([-value.value for value in uniform.influences], kind="stable")[:_MOST_BARS]
     _bars(left, {key: [s.influences[j] for j in order] for key, s in spectra.items()})
