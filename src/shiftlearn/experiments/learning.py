@@ -92,7 +92,7 @@ def run_learner(
     held_out = HeldOut(function, distribution, seed)
     held_out.warn_if_nearly_constant()
     start = time.perf_counter()
-    problem = Problem(function.d, noise, budget, distribution, audited)
+    problem = Problem(function.d, noise, budget, distribution, audited, function.names)
     learned = carry_out(learner.plan(problem, seeded(seed, "learner")), teacher, distribution)
     seconds = time.perf_counter() - start
     rule = learned.function.named(function.names)

@@ -119,7 +119,8 @@ class _Evaluation:
 
     def _literal(self, literal: Array, wires: int) -> Array:
         value: Array = self._factors(literal, wires).prod(axis=1) @ self._wires[:wires]
-        return value + float(literal[0]) * (1 - 2 * value)
+        value += literal[0] * (1 - 2 * value)
+        return value
 
     def gradient(self) -> Array:
         """The derivative of the first row's output by every level, by backpropagation."""

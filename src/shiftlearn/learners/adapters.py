@@ -3,16 +3,16 @@
 from bisect import bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Literal, cast
+from typing import Literal
 
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.distributions.primitives import Finite, uniform
 from shiftlearn.errors import InputError
-from shiftlearn.learners.audit import set_aside_checks
 from shiftlearn.learners.base import Framework, Learned, Learner, Plan, Problem, not_found
 from shiftlearn.learners.costs import majority_repeats, majority_samples, require_affordable
+from shiftlearn.learners.frameworks import AuditedLearner
 from shiftlearn.oracles.examples import Examples
 from shiftlearn.oracles.queries import LabelledBatch, QueryBatch
 from shiftlearn.oracles.streams import LimitedStream, Stream, in_chunks
@@ -42,29 +42,42 @@ def adapt(
             f"via={via} adapts a learner whose framework is {' or '.join(allowed)}, and this "
             f"one's is {learner.framework}. Leave out via."
         )
-    return cast(Learner, (FromSamples if via == "samples" else FromQueries)(learner, denoise))
+    return (FromSamples if via == "samples" else FromQueries)(learner, denoise)
 
 
 @dataclass(frozen=True)
-class FromQueries:
+class _Adapter(AuditedLearner):
+    learner: Learner
+    denoise: bool = False
+
+    def _inner_plan(
+        self, problem: Problem, rng: Rng, cost: Callable[[int, float], int]
+    ) -> tuple[Plan, float]:
+        """The learner's plan, and the noise that the adapter takes out for it.
+
+        It may ask for the most rows, and at least one, whose `cost` is within the budget.
+        """
+        noise, budget = problem.noise if self.denoise else 0.0, problem.budget
+        if budget is not None:
+            sizes = range(1, min(budget, 1 << 62) + 1)
+            budget = max(1, bisect_right(sizes, budget, key=lambda n: cost(n, noise)))
+        inner = replace(problem, budget=budget, noise=problem.noise - noise)
+        return self.learner.plan(inner, rng), noise
+
+
+class FromQueries(_Adapter):
     """Theorem 5.2: draw the learner's sample first, and ask for its labels in one batch.
 
     With `denoise`, each row is asked often enough for every majority to be right.
     """
 
-    learner: Learner
-    denoise: bool = False
-
     framework = Framework.NA_MQ
     source = "Theorem 5.2"
 
-    def plan(self, problem: Problem, rng: Rng) -> Plan:
-        problem, checks = set_aside_checks(problem)
-        noise, budget = problem.noise if self.denoise else 0.0, problem.budget
-        if budget is not None:
-            budget = _largest(budget, lambda n: n * majority_repeats(n, noise))
-        inner = replace(problem, budget=budget, noise=problem.noise - noise)
-        plan = self.learner.plan(inner, rng)
+    def ask(self, problem: Problem, rng: Rng) -> Plan:
+        plan, noise = self._inner_plan(
+            problem, rng, lambda n, noise: n * majority_repeats(n, noise)
+        )
         if not isinstance(request := plan.request, Examples):
             raise InputError("via=queries adapts a learner that asks for examples. Leave out via.")
         repeats = min(majority_repeats(max(request.count, 1), noise), problem.budget or 1 << 62)
@@ -81,11 +94,10 @@ class FromQueries:
             stream = LimitedStream(draw, len(x))
             return plan.finish(stream)
 
-        return Plan(QueryBatch(np.repeat(x, repeats, axis=0)), finish, checks)
+        return Plan(QueryBatch(np.repeat(x, repeats, axis=0)), finish)
 
 
-@dataclass(frozen=True)
-class FromSamples:
+class FromSamples(_Adapter):
     """Theorem 5.3: sample uniformly from the learner's list of queries until each has been seen.
 
     A row that the learner asks for twice gets two different examples, so that its labels have
@@ -93,26 +105,18 @@ class FromSamples:
     The shift is fixed (D-DS-PAC) if the learner's queries are.
     """
 
-    learner: Learner
-    denoise: bool = False
-
     framework = Framework.R_DS_PAC
     source = "Theorem 5.3"
 
-    def plan(self, problem: Problem, rng: Rng) -> Plan:
-        problem, checks = set_aside_checks(problem)
-        noise, budget = problem.noise if self.denoise else 0.0, problem.budget
-        if budget is not None:
-            budget = _largest(budget, lambda n: majority_samples(n, noise))
-        inner = replace(problem, budget=budget, noise=problem.noise - noise)
-        plan = self.learner.plan(inner, rng)
+    def ask(self, problem: Problem, rng: Rng) -> Plan:
+        plan, noise = self._inner_plan(problem, rng, majority_samples)
         request = plan.request
         if not isinstance(request, QueryBatch | RandomWalk):
             raise InputError("via=samples adapts a learner that asks for one batch. Leave out via.")
         rows = request.x if isinstance(request, QueryBatch) else request.points(rng)
         if not len(rows):
             nothing = LabelledBatch(rows, np.zeros(0, dtype=np.uint8))
-            return Plan(Examples(uniform(problem.d), 0), lambda _: plan.finish(nothing), checks)
+            return Plan(Examples(uniform(problem.d), 0), lambda _: plan.finish(nothing))
         count = min(majority_samples(len(rows), noise), problem.budget or 1 << 62)
         require_affordable(problem, count, "Give a smaller budget.", seconds_each=1e-6)
 
@@ -125,7 +129,7 @@ class FromSamples:
             learned = plan.finish(LabelledBatch(rows, labels.astype(np.uint8)))
             return replace(learned, details={**learned.details, "simulated_queries": len(rows)})
 
-        return Plan(Examples(Finite(rows), count), finish, checks)
+        return Plan(Examples(Finite(rows), count), finish)
 
 
 def _collect(rows: Bits, examples: Stream, count: int, by_majority: bool) -> Array:
@@ -152,8 +156,3 @@ def _keys(x: Bits) -> Array:
     packed = np.packbits(x, axis=1)
     packed = np.pad(packed, ((0, 0), (0, -packed.shape[1] % 8)))
     return packed.view(np.uint64 if packed.shape[1] == 8 else f"V{packed.shape[1]}")[:, 0]
-
-
-def _largest(budget: int, cost: Callable[[int], int]) -> int:
-    """The largest n, and at least 1, whose cost is within the budget."""
-    return max(1, bisect_right(range(1, min(budget, 1 << 62) + 1), budget, key=cost))

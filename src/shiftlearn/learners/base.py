@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
 from shiftlearn.bits import Rng
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.netlist import default_names
 from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.base import Request
 
@@ -36,6 +37,10 @@ class Problem:
     budget: int | None  # the most labels or queries to spend; None leaves it to the learner
     test: Distribution
     audited: bool = True  # whether some of the budget may go on grading the answer
+    names: tuple[str, ...] = ()  # of the inputs, for reports; x0, x1, ... by default
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "names", self.names or default_names(self.d))
 
 
 @dataclass(frozen=True)

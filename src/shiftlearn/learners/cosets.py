@@ -93,4 +93,4 @@ class Cosets:
 def unseen(sets: Bits, known: Bits) -> Bits:
     """The sets that are not among the known ones."""
     keys = {row.tobytes() for row in known}
-    return sets[np.array([row.tobytes() not in keys for row in sets], dtype=bool)]
+    return sets.compress([row.tobytes() not in keys for row in sets], axis=0)
