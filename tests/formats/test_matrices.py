@@ -44,6 +44,8 @@ def test_a_numpy_file(tmp_path):
         ("1,-1,-1\n1,0,1\n", "line 2: the entry '0'"),
         ("1,,1\n1,1,1\n", "line 1: the entry '' in column 2"),
         ("1,1\nnan,1\n", "line 2: the entry 'nan'"),
+        ("1,1\n#N/A,1\n", "line 2: the entry '#N/A'"),
+        ("-,-\n1,-1\n", "line 1: the entry '-'"),
         ("", "no row of signs"),
         ("a,b\n", "no row of signs"),
     ],

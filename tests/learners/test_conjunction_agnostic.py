@@ -70,6 +70,14 @@ def test_learn_with_noise_and_with_a_budget(cli):
         assert cli(*command, "--budget", budget).json["queries"] <= budget
 
 
+def test_a_rule_fitted_to_stand_in_examples_is_graded_on_fresh_ones(cli):
+    command = ("learn", "parity:d=30,k=9", "--method", "conjunction-agnostic", "--test", "uniform")
+    outcome = cli(*command, "--budget", 1000, "--json")
+    assert "stand in" in outcome.err
+    assert outcome.json["verdict"] == "none"
+    assert outcome.json["labels"] <= 1000
+
+
 def test_the_complete_search_is_refused_when_out_of_reach(cli):
     outcome = cli("learn", "block-dnf:m=4", "--method", "conjunction-agnostic:mode=complete")
     assert outcome.code == 2

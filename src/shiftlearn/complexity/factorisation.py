@@ -9,7 +9,8 @@ from shiftlearn.complexity.effort import Bound, Deadline
 from shiftlearn.complexity.matrices import Core
 
 _UNIT = 1 << 20
-_MARGINS = 0.2 * 0.87 ** np.arange(36)
+_QUICK_MARGINS = 0.2 * 0.6 ** np.arange(18)
+_SLOW_MARGINS = 0.2 * 0.87 ** np.arange(60)
 _ITERATIONS = 40
 _PATIENCE = 8  # margins in a row that may pass with no fewer wrong signs
 _ATTEMPTS = 3
@@ -26,9 +27,10 @@ def factorisation_bound(
     signs = core.signs.astype(np.float32)
     found: Array | None = None
 
-    def succeeds(rank: int, noise: float) -> bool:
+    def succeeds(rank: int, noise: float, margins: Array = _SLOW_MARGINS) -> bool:
         nonlocal found, upper
-        if (factors := factorise(signs, rank, noise, rng, deadline.share(0.4))) is not None:
+        factors = factorise(signs, rank, noise, margins, rng, deadline.share(0.5))
+        if factors is not None:
             found, upper = factors, rank
         return factors is not None
 
@@ -36,10 +38,12 @@ def factorisation_bound(
     failed = lower - 1
     while failed + 1 < upper and not deadline.passed():
         rank = (failed + upper + 1) // 2 if found is not None else min(2 * failed + 4, upper - 1)
-        if not succeeds(min(rank, upper - 1), 0.1):
+        if not succeeds(min(rank, upper - 1), 0.1, _QUICK_MARGINS):
             failed = min(rank, upper - 1)
     for _ in range(_ATTEMPTS * effort):
-        while lower < upper and not deadline.passed() and succeeds(upper - 1, rng.uniform(0.3, 2)):
+        while (
+            lower < upper and not deadline.passed() and succeeds(upper - 1, rng.uniform(0.1, 1.5))
+        ):
             pass
     if found is None:
         return None
@@ -51,7 +55,9 @@ def factorisation_bound(
     return Bound("upper", upper, "factorisation", witness)
 
 
-def factorise(signs: Array, rank: int, noise: float, rng: Rng, deadline: Deadline) -> Array | None:
+def factorise(
+    signs: Array, rank: int, noise: float, margins: Array, rng: Rng, deadline: Deadline
+) -> Array | None:
     """The rows' vectors above the columns', as whole numbers, if the search gets every sign.
 
     L-BFGS minimises a squared hinge on the cosines of the vectors, at ever smaller margins.
@@ -84,7 +90,7 @@ def factorise(signs: Array, rank: int, noise: float, rng: Rng, deadline: Deadlin
         return value / margin**2, (slope / lengths).ravel() / margin**2
 
     with suppress(_Stop):
-        for margin in _MARGINS:
+        for margin in margins:
             vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
             options = {"maxiter": _ITERATIONS}
             result = minimize(loss, vectors.ravel(), (margin,), "L-BFGS-B", True, options=options)

@@ -95,7 +95,8 @@ def bound_sign_rank(
     )
     check_sign_rank(certificate, matrix.signs, matrix.plain_family)
     seconds = time.perf_counter() - start
-    return SignRank(lower(), upper(), tuple(bounds), certificate, deadline.was_met, seconds)
+    timed_out = deadline.was_met and lower() < upper()
+    return SignRank(lower(), upper(), tuple(bounds), certificate, timed_out, seconds)
 
 
 def sealed(content: dict[str, Any]) -> dict[str, Any]:

@@ -84,13 +84,12 @@ def _monomial_values(points: Array, monomial: Array) -> Array:
     return np.asarray((points >= monomial).all(axis=1), dtype=np.int64)
 
 
-def _symmetric_values(points: Array, sizes: Array) -> Array:
+def _symmetric_values(points: Array, monomial: Array) -> Array:
     """How many true monomials take these numbers of inputs from the blocks, in any order."""
     top = points.max() + 1
-    choose = np.array([[math.comb(w, s) for s in range(sizes.max() + 1)] for w in range(top)])
-    return np.sum(
-        [choose[points, order].prod(axis=1) for order in set(permutations(sizes))], axis=0
-    )
+    choose = np.array([[math.comb(w, s) for s in range(monomial.max() + 1)] for w in range(top)])
+    orders = set(permutations(monomial))
+    return np.asarray(sum(choose[points, order].prod(axis=1) for order in orders))
 
 
 def _solve(

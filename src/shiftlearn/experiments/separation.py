@@ -148,8 +148,8 @@ def separation(
     >>> result["error"] <= 0.01, result["dc_lower"], result["dc_upper"]
     (True, 8, 21)
     """
-    if (4 if booster == "majority" else MAX_M) <= m <= MAX_M:
-        notice(f"m = {m} with the {booster} booster may take a minute or more")
+    if booster == "majority" and 4 <= m <= MAX_M:
+        notice(f"m = {m} with the {booster} booster may take minutes")
     trial = run_trial(
         m, tolerance=tolerance, adversary=adversary, booster=booster, seed=seed, on_round=on_round
     )

@@ -24,8 +24,8 @@ from shiftlearn.spec import build, load, look_up, parse_spec
 
 MatrixLike: TypeAlias = PathLike | ArrayLike | Sequence[BooleanFunction | str]
 
-_OTHER_NUMBER, _TEXT = 2, 3
-_WORDS = {"+": 1, "-": -1, "true": 1, "false": 0}
+_DASH, _OTHER_NUMBER, _TEXT = 2, 3, 4
+_WORDS = {"+": 1, "-": _DASH, "true": 1, "false": 0}
 _REMEDY = "Use only +1 and -1, or only 1 and 0."
 
 
@@ -72,7 +72,8 @@ def _read_table(path: PathLike) -> Array:
         raise InputError(f"{path} holds no row of signs. {_REMEDY}")
     first_line, width = line, len(cells)
     named = header is not None and len(header) == width > 1 and not header[0] and all(header[1:])
-    values, lines = [], []
+    values: list[Array] = []
+    lines = []
     for line, cells in chain([(first_line, cells)], rows):  # noqa: B020
         if len(cells) != width:
             complaint = f"the row has {len(cells)} entries, but line {first_line} has {width}"
@@ -85,6 +86,8 @@ def _read_table(path: PathLike) -> Array:
     if skipped:
         notice(f"{path}: the first column is read as the names of the rows")
     table = table[:, skipped:]
+    if not (table <= 0).any():
+        table[table == _DASH] = -1  # beside a -1 or a 0, a dash would be a missing value
     # Where 0 and -1 both occur, the rarer one is the likelier slip.
     stray = 0 if (table == -1).sum() >= (table == 0).sum() else -1
     if (bad := (table > 1) | (table == stray)).any():
@@ -100,7 +103,8 @@ def _rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     text = read_text(path)
     if "\0" in text:
         raise InputError(f"{path} is not a text table. Save it as CSV, in UTF-8.")
-    lines = ["" if line.lstrip().startswith("#") else line for line in text.split("\n")]
+    # The space tells a comment from a spreadsheet's error, such as #N/A.
+    lines = ["" if line.split(maxsplit=1)[:1] == ["#"] else line for line in text.split("\n")]
     if (layout := find_layout([f"{line}\n" for line in islice(filter(None, lines), 40)])) is None:
         return
     if layout.separator == " ":

@@ -12,7 +12,7 @@ from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 
-READABLE_LENGTH = 2000
+READABLE_LENGTH = 500
 _MAX_WEIGHT = 1 << 31
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -11,13 +11,13 @@ from shiftlearn.errors import InputError, notice
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.block_dnf import blocks
 from shiftlearn.functions.parity import constant
-from shiftlearn.learners.base import Framework, Learned, Plan, Problem
+from shiftlearn.learners.base import Framework, Plan, Problem
 from shiftlearn.learners.boosting import Boosted, Booster, Round, boost
 from shiftlearn.learners.conjunction_agnostic import ConjunctionAgnostic
-from shiftlearn.learners.statistical import ASSESSMENT_QUERIES, Mode, assess
+from shiftlearn.learners.statistical import Mode, statistical_plan
 from shiftlearn.limits import require_range
 from shiftlearn.oracles.answers import require_tolerance
-from shiftlearn.oracles.statistical import StatisticalOracle, StatisticalQueries
+from shiftlearn.oracles.statistical import StatisticalOracle
 
 STOP_REASONS = {
     "no-advantage": "no block gave a hypothesis that beats chance at this tolerance",
@@ -44,7 +44,7 @@ class BlockDnfSq:
     booster: Booster = "smooth"
     mode: Mode = "practical"
     rounds: int = 2000
-    reuse: bool = True
+    reuse: bool | None = None
     tolerance: float = 1e-4
     adversary: str = "exact"
 
@@ -56,14 +56,11 @@ class BlockDnfSq:
     def plan(self, problem: Problem, rng: Rng) -> Plan:
         self._blocks(problem.d)
 
-        def finish(oracle: StatisticalOracle) -> Learned:
-            clean = oracle.denoised(problem.noise)
-            boosted = self.fit(clean.reserving(ASSESSMENT_QUERIES))
-            details = {"rounds": len(boosted.rounds), "stop": boosted.stop}
-            return assess(boosted.function, clean, details)
+        def fit(oracle: StatisticalOracle) -> tuple[BooleanFunction, dict[str, Any]]:
+            boosted = self.fit(oracle)
+            return boosted.function, {"rounds": len(boosted.rounds), "stop": boosted.stop}
 
-        request = StatisticalQueries(problem.test, self.tolerance, self.adversary, problem.budget)
-        return Plan(request, finish)
+        return statistical_plan(problem, self.tolerance, self.adversary, fit)
 
     def fit(
         self, oracle: StatisticalOracle, on_round: Callable[[Round], None] | None = None

@@ -44,13 +44,11 @@ class Boosted:
 
     @property
     def function(self) -> BooleanFunction:
-        return self.after(len(self.rounds))
-
-    def after(self, rounds: int) -> BooleanFunction:
-        """The vote as it stood after that many rounds. A tie is false."""
-        if not (done := self.rounds[:rounds]):
+        """The weighted vote. A tie is false."""
+        if not self.rounds:
             return constant(self.d, 0)
-        weights = np.bincount([r.voter for r in done], [r.weight for r in done]).astype(np.int64)
+        voters, votes = zip(*((step.voter, step.weight) for step in self.rounds), strict=True)
+        weights = np.bincount(voters, votes).astype(np.int64)
         return Vote(self.d, self.voters[: len(weights)], weights, int(weights.sum()) // 2 + 1)
 
 
@@ -62,7 +60,7 @@ def boost(
     booster: Booster = "smooth",
     advantage: float = 0.05,
     rounds: int | None = None,
-    reuse: bool = True,
+    reuse: bool | None = None,
     on_round: Callable[[Round], None] | None = None,
 ) -> Boosted:
     """Call the weak learner on reweighted oracles until the vote's error is at most `error`.
@@ -73,13 +71,15 @@ def boost(
     and `advantage` is what the weak learner is expected to reach over 1/2.
 
     With `reuse`, a round takes an earlier voter again, at one query for each, if it has at least
-    half the advantage of the weak learner's latest answer.
+    half the advantage of the weak learner's latest answer. That saves queries only with
+    weighted votes, so by default only `smooth` does it.
     """
     require_range("error", error, 1e-6, 0.5)
     require_range("advantage", advantage, 1e-3, 0.499)
     scheme = look_up(booster, _SCHEMES, "booster")(error, advantage)
     if rounds is not None:
         require_range("rounds", rounds, 1)
+    reuse = booster == "smooth" if reuse is None else reuse
     committee, history = _Committee(), list[Round]()
 
     def finished(stop: Stop) -> Boosted:
@@ -95,7 +95,7 @@ def boost(
                 return finished("tolerance")
             edges = view.correlate(committee.votes) if reuse and done else np.zeros(1)
             voter, edge = int(edges.argmax()), float(edges.max())
-            if edge < max(_REUSE_SHARE * fresh_edge, scheme.least_edge, view.tolerance):
+            if edge < max(_REUSE_SHARE * fresh_edge, view.tolerance):
                 candidate = weak_learner(view)
                 fresh_edge = float(view.correlate(lambda x, h=candidate: signs(h(x))))  # type: ignore[misc]
                 if fresh_edge > edge:
@@ -142,8 +142,6 @@ class _Committee:
 
 
 class _Smooth:
-    least_edge = 0.0
-
     def __init__(self, error: float, advantage: float) -> None:
         self.rounds = math.ceil(1 / (2 * error * advantage**2))
 
@@ -157,7 +155,6 @@ class _Smooth:
 class _Majority:
     def __init__(self, error: float, advantage: float) -> None:
         self.rounds = math.ceil(math.log(2 / error) / (2 * advantage**2)) | 1
-        self.least_edge = 2 * advantage
         self._chance = 0.5 + advantage
 
     def weights(self, margins: Array, done: int) -> Array:

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from shiftlearn.bits import Rng
 from shiftlearn.errors import InputError
 from shiftlearn.functions.decision_list import DecisionList
-from shiftlearn.learners.base import Framework, Learned, Plan, Problem
+from shiftlearn.learners.base import Framework, Plan, Problem
 from shiftlearn.learners.conjunction_search import Settings, search_conjunction
-from shiftlearn.learners.statistical import ASSESSMENT_QUERIES, Mode, assess
+from shiftlearn.learners.statistical import Mode, statistical_plan
 from shiftlearn.limits import require_range
 from shiftlearn.oracles.answers import require_tolerance
-from shiftlearn.oracles.statistical import StatisticalOracle, StatisticalQueries
+from shiftlearn.oracles.statistical import StatisticalOracle
 
 _PRACTICAL_MONOMIALS = 700
 _COMPLETE_INPUTS = 20
@@ -57,13 +57,12 @@ class ConjunctionAgnostic:
 
     def plan(self, problem: Problem, rng: Rng) -> Plan:
         self._settings(problem.d)
-
-        def finish(oracle: StatisticalOracle) -> Learned:
-            clean = oracle.denoised(problem.noise)
-            return assess(self.fit(clean.reserving(ASSESSMENT_QUERIES)), clean, {"mode": self.mode})
-
-        request = StatisticalQueries(problem.test, self.tolerance, self.adversary, problem.budget)
-        return Plan(request, finish)
+        return statistical_plan(
+            problem,
+            self.tolerance,
+            self.adversary,
+            lambda oracle: (self.fit(oracle), {"mode": self.mode}),
+        )
 
     def fit(self, oracle: StatisticalOracle) -> DecisionList:
         """Learn from any oracle, at its own tolerance."""

@@ -63,6 +63,8 @@ class _Search:
         self._oracle, self._settings = oracle, settings
         self._rules: tuple[_Rule, ...] = ()
         self._default = FALSE
+        # A gain that the tolerance could explain is not worth a search.
+        self._negligible = max(settings.eta / 4, 2 * oracle.tolerance)
         self.error = self._to_beat = 1.0
 
     def run(self) -> None:
@@ -105,7 +107,7 @@ class _Search:
         return sorted(children, key=copy.__getitem__)
 
     def _may_win(self, committed: float) -> bool:
-        return committed < self.error - self._settings.eta / 4
+        return committed < self.error - self._negligible
 
     def _offer(self, rules: tuple[_Rule, ...], committed: float, left: Array) -> None:
         """Consider the rules, followed by the commoner label of the masses that are `left`."""
@@ -146,7 +148,7 @@ class _Search:
         mass = _literal_masses(rows, node.allowed)
         left = mass[:, TRUE]
         self._offer(node.rules, node.committed, left)
-        if left.sum() <= self._settings.eta / 4 or not self._may_win(node.committed):
+        if left.sum() <= self._negligible or not self._may_win(node.committed):
             return
         share = mass.sum(axis=0) / left.sum()
         heavy = np.flatnonzero(node.allowed & (share >= self._settings.theta))

@@ -1,23 +1,42 @@
 """What the learners that ask statistical queries share."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal
 
 import numpy as np
 
 from shiftlearn.bits import signs
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.learners.base import Learned, Verdict
+from shiftlearn.learners.audit import set_aside_checks
+from shiftlearn.learners.base import Learned, Plan, Problem, Verdict
 from shiftlearn.oracles.queries import BudgetSpent
-from shiftlearn.oracles.statistical import StatisticalOracle
+from shiftlearn.oracles.statistical import StatisticalOracle, StatisticalQueries, is_listable
 
 Mode = Literal["practical", "complete"]
 
-ASSESSMENT_QUERIES = 2
+_ASSESSMENT_QUERIES = 2
 _CONSISTENT = 0.01
 
 
-def assess(
+def statistical_plan(
+    problem: Problem,
+    tolerance: float,
+    adversary: str,
+    fit: Callable[[StatisticalOracle], tuple[BooleanFunction, Mapping[str, Any]]],
+) -> Plan:
+    """Query the test distribution, with the noise taken out. `fit` gives a rule and details."""
+
+    def finish(oracle: StatisticalOracle) -> Learned:
+        clean = oracle.denoised(problem.noise)
+        function, details = fit(clean.reserving(_ASSESSMENT_QUERIES))
+        return _assess(function, clean, details)
+
+    # Where examples stand in for the distribution, only fresh ones can grade the rule.
+    left, checks = (problem, None) if is_listable(problem.test) else set_aside_checks(problem)
+    return Plan(StatisticalQueries(left.test, tolerance, adversary, left.budget), finish, checks)
+
+
+def _assess(
     function: BooleanFunction, oracle: StatisticalOracle, details: Mapping[str, Any]
 ) -> Learned:
     """Judge a function by two last queries: its correlation with the label, and a constant's."""

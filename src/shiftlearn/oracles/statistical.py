@@ -202,11 +202,12 @@ class StatisticalQueries:
             x = cube(self.distribution.d)
             weights = self.distribution.probability(x)
         else:
+            rows = min(_STAND_IN_ROWS, self.budget or _STAND_IN_ROWS)
             notice(
-                f"the test distribution has too many rows to list, so {_STAND_IN_ROWS:,} examples "
+                f"the test distribution has too many rows to list, so {rows:,} examples "
                 "stand in for it. The tolerance holds for them, not for the distribution."
             )
-            x, y = ExampleOracle(teacher, self.distribution).draw(_STAND_IN_ROWS)
+            x, y = ExampleOracle(teacher, self.distribution).draw(rows)
             return Table.of(x, y, np.full(len(x), 1 / len(x)))
         return Table.of(x, np.abs(teacher.target.evaluate(x) - teacher.noise), weights)
 

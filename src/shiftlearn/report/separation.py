@@ -56,16 +56,21 @@ def _formulas(axes: Axes) -> None:
     m = np.geomspace(2, 1e12, 600)
     cost = asymptotics.learner_cost(m)
     axes.plot(m, cost, "--", label="the learner's worst case (a model)")
-    for bound, style, label in (
-        (asymptotics.dimension_at_most(m), "-.", "dimension at most $(m^2+1)^m$"),
-        (asymptotics.dimension_if_constant_is_one(m), ":", "$2^{cm}$, if the theorem's c were 1"),
+    for bound, style, label, offset in (
+        (asymptotics.dimension_at_most(m), "-.", "dimension at most $(m^2+1)^m$", (-62, 10)),
+        (
+            asymptotics.dimension_if_constant_is_one(m),
+            ":",
+            "$2^{cm}$, if the theorem's c were 1",
+            (-6, -20),
+        ),
     ):
         axes.plot(m, bound, style, label=label)
         cross = int(np.argmax(cost < bound))
         power = int(np.log10(m[cross]))
         text = rf"$m \approx {m[cross] / 10**power:.0f} \cdot 10^{{{power}}}$"
         axes.plot(m[cross], cost[cross], "x", color="black")
-        axes.annotate(text, (m[cross], cost[cross]), (-6, -20), textcoords="offset points")
+        axes.annotate(text, (m[cross], cost[cross]), offset, textcoords="offset points")
     axes.set(title="Formulas: neither measured nor certified", xlabel="blocks m")
     axes.set(xscale="log", yscale="log", ylabel=r"$\log_2$ of queries or dimensions")
     axes.set_facecolor("#f4f4f4")
