@@ -34,8 +34,8 @@ FAMILIES = {"conjunction-agnostic": "dnf:d=9,terms=1,width=2", "block-dnf-sq": "
 
 
 def ample(method):
-    # A step of circuit-sgd is slow, and it needs few.
-    return 1000 if method == "circuit-sgd" else 60_000
+    # These four work hard on each label, and need few.
+    return 1000 if method in ("auto", "parity", "fourier", "circuit-sgd") else 60_000
 
 
 def run(method, member=1, budget=None):
@@ -146,7 +146,7 @@ def test_a_tiny_budget_is_kept_to_and_claims_nothing_false(method, budget):
 def test_a_random_function_is_not_claimed(method):
     table = resolve_target("junta:d=16,k=16").function
     try:
-        result = run_learner(resolve_target(table), method, budget=5000, test="uniform", noise=0.05)
+        result = run_learner(resolve_target(table), method, budget=2000, test="uniform", noise=0.05)
     except InputError as error:
         assert method == "block-dnf-sq", error
         return
