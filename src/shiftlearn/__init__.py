@@ -23,6 +23,17 @@ _HOMES = {
     "api.training": ("train",),
     "distributions.mixture": ("Mixture",),
     "distributions.primitives": ("Finite", "Product", "Slices"),
+    "functions.parity": ("Parity",),
+    "learners.adapters": ("FromQueries", "FromSamples"),
+    "learners.base": ("Learned",),
+    "learners.frameworks": (
+        "AdaptiveLearner",
+        "BatchLearner",
+        "FixedShiftLearner",
+        "PacLearner",
+        "RandomShiftLearner",
+        "TargetShiftLearner",
+    ),
     "errors": ("InputError", "ShiftlearnError", "ShiftlearnWarning"),
 }
 _HOME_OF = {name: module for module, names in _HOMES.items() for name in names}

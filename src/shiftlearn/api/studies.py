@@ -13,7 +13,7 @@ from shiftlearn.formats.files import PathLike
 from shiftlearn.formats.records import require_folder
 from shiftlearn.spec import look_up
 
-FIGURES = ("fig1", "fig2", "fig3", "fig4", "table1")
+FIGURES = ("fig1", "fig2", "fig3", "fig4")
 
 
 def sweep(

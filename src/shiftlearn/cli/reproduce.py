@@ -9,7 +9,7 @@ from shiftlearn.cli.runs import run_study
 
 
 def command(
-    figure: Annotated[str, Argument(metavar="FIGURE", help="fig1, fig2, fig3, fig4 or table1.")],
+    figure: Annotated[str, Argument(metavar="FIGURE", help="fig1, fig2, fig3 or fig4.")],
     out: options.ResultFolder,
     quick: Annotated[
         bool, Option("--quick", help="Fewer seeds and steps: minutes in place of an hour.")
@@ -18,7 +18,7 @@ def command(
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Reproduce a figure or the table of the distribution-shift paper."""
+    """Reproduce a figure of the distribution-shift paper."""
     from shiftlearn.api.studies import reproduce
 
     run_study(

@@ -128,8 +128,7 @@ class Resolver:
         ], files
 
     def _resolve_method(self, method: str, target: str) -> Any:
-        learner: Any = make_learner(method, self._target(target)[1].public)
-        return [parse_spec(method).name, dataclasses.asdict(learner)]
+        return [parse_spec(method).name, repr(make_learner(method, self._target(target)[1].public))]
 
 
 def _with_defaults(spec: Spec, table: dict[str, str]) -> Any:

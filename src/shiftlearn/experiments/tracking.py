@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftlearn.bits import Array, bits_of, signs
+from shiftlearn.analysis.relevance import find_relevant
+from shiftlearn.bits import Array, bits_of, seeded, signs
 from shiftlearn.distributions.primitives import uniform
 from shiftlearn.errors import InputError
 from shiftlearn.experiments.feeds import draw_shift
@@ -97,7 +98,7 @@ class Tracker:
         if self._parities:
             self._uniform = HeldOut(target, uniform(target.d), run.seed).x
         if run.probe_weights:
-            self._relevant = target.reads()
+            self._relevant = find_relevant(target, seeded(run.seed, "relevant")).inputs
 
     @property
     def finished(self) -> bool:
