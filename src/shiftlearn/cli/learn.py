@@ -1,12 +1,11 @@
 """shiftlearn learn"""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from shiftlearn.cli import options, output
-from shiftlearn.cli.findings import say_findings
+from shiftlearn.cli.findings import RuleFile, save_rule, say_field, say_findings
 
 
 def command(
@@ -23,19 +22,25 @@ def command(
         Option("--test", help="The distribution on which to score; uniform for most methods."),
     ] = None,
     noise: options.Noise = 0.0,
+    corrupt: Annotated[
+        float,
+        Option(
+            "--corrupt", help="The share of inputs whose label is always wrong: agnostic noise."
+        ),
+    ] = 0.0,
     seed: options.Seed = 0,
-    out: Annotated[Path | None, Option("-o", "--out", help="Save the rule here, as JSON.")] = None,
+    out: RuleFile = None,
     json: options.Json = False,
 ) -> None:
     """Choose inputs, label them with a target, and fit a rule, all in memory."""
     from shiftlearn.api.learning import learn
-    from shiftlearn.formats.saved import save_function
 
-    result = learn(target, method=method, budget=budget, test=test, noise=noise, seed=seed)
+    result = learn(
+        target, method=method, budget=budget, test=test, noise=noise, seed=seed, corrupt=corrupt
+    )
     findings = result.to_dict()
     if out:
-        about = ("target", "method", "verdict", "formula", "interval", "clean_error")
-        save_function(result.rule, out, {key: findings[key] for key in about})
+        save_rule(result.rule, out, findings)
     if json:
         output.say_json(findings)
         return
@@ -43,11 +48,13 @@ def command(
     bill = result.bill
     spent = f"{bill.labels:,} labels" if bill.labels else f"{bill.queries:,} queries"
     if bill.min_tolerance is not None:
-        spent += f" of tolerance {bill.min_tolerance:.3g} or more"
-    output.say(
-        f"Measured   clean error {result.clean_error:.2%} against the target, where the best "
-        f"constant has {result.constant_error:.2%}"
+        answered = f", answered from {spent}," if bill.labels else ""
+        spent = f"{bill.queries:,} queries of tolerance {bill.min_tolerance:.3g} or more{answered}"
+    say_field(
+        "Measured",
+        f"clean error {result.clean_error:.2%} against the target, where the best constant has "
+        f"{result.constant_error:.2%}",
     )
-    output.say(f"Spent      {spent} and {result.seconds:.1f} s")
+    say_field("Spent", f"{spent} and {result.seconds:.1f} s")
     if out:
-        output.say(f"Saved      {out}")
+        say_field("Saved", str(out))

@@ -1,0 +1,88 @@
+"""shiftlearn design"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from shiftlearn.cli import options, output
+from shiftlearn.cli.overwriting import refuse_overwriting
+from shiftlearn.errors import InputError
+
+
+def command(
+    budget: Annotated[int, Option("--budget", help="How many rows you will label, in all.")],
+    out: Annotated[Path, Option("-o", "--out", help="The CSV file to write.")],
+    inputs: Annotated[
+        str | None, Option("--inputs", help="Their number, or a file with one name a line.")
+    ] = None,
+    method: Annotated[
+        str,
+        Option(
+            "--method",
+            help="auto for any rule; parity for one XOR; fourier for a function of a few XORs.",
+        ),
+    ] = "auto",
+    fix: Annotated[
+        list[str] | None, Option("--fix", metavar="NAME=0|1", help="Hold an input. Repeatable.")
+    ] = None,
+    one_of: Annotated[
+        list[str] | None,
+        Option("--one-of", metavar="A,B,C", help="Exactly one of these is on. Repeatable."),
+    ] = None,
+    implies: Annotated[
+        list[str] | None,
+        Option("--implies", metavar="'A=>B'", help="B is on if A is; !B means off. Repeatable."),
+    ] = None,
+    around: Annotated[
+        Path | None,
+        Option("--around", help="Stay near a failing row, given as a JSON object or a table."),
+    ] = None,
+    top_up: Annotated[
+        list[Path] | None,
+        Option("--top-up", help="An earlier batch, to which this one adds new rows. Repeatable."),
+    ] = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+) -> None:
+    """Choose one batch of inputs to label, without knowing the rule."""
+    from shiftlearn.api.designing import design
+
+    refuse_overwriting(out, [around, *(top_up or []), Path(inputs) if inputs else None])
+    result = design(
+        int(inputs) if inputs and inputs.removeprefix("-").isdecimal() else inputs,
+        budget,
+        method=method,
+        seed=seed,
+        fixed=_fixed(fix or []),
+        one_of=[[name.strip() for name in group.split(",")] for group in one_of or []],
+        implies=[_implication(text) for text in implies or []],
+        around=around,
+        top_up=top_up or [],
+    )
+    result.save(out)
+    if json:
+        output.say_json({**result.to_dict(), "out": str(out)})
+        return
+    output.say(f"Wrote {budget:,} rows of {len(result.names):,} inputs to {out}.")
+    for line in result.advice:
+        output.say(line)
+    output.say("Next, add a column named label, by hand or with 'shiftlearn label'.")
+
+
+def _fixed(texts: list[str]) -> dict[str, int]:
+    fixed: dict[str, int] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if not name or value not in ("0", "1"):
+            raise InputError(f"write --fix NAME=0 or --fix NAME=1 in place of '{text}'")
+        if fixed.setdefault(name, int(value)) != int(value):
+            raise InputError(f"--fix gives '{name}' both values. Keep one.")
+    return fixed
+
+
+def _implication(text: str) -> tuple[str, str]:
+    cause, _, effect = (part.strip() for part in text.partition("=>"))
+    if not cause or not effect:
+        raise InputError(f"write --implies 'A=>B', in quotes, in place of '{text}'")
+    return cause, effect

@@ -1,0 +1,68 @@
+"""shiftlearn fit"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from shiftlearn.cli import options, output
+from shiftlearn.cli.findings import RuleFile, save_rule, say_field, say_findings
+from shiftlearn.cli.overwriting import refuse_overwriting
+
+
+def command(
+    tables: Annotated[
+        list[Path],
+        Argument(metavar="TABLE...", help="A labelled design with any top-ups, or any table."),
+    ],
+    label: Annotated[
+        str | None, Option("--label", help="The label's column, by name or position from 0.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option("--positive", help="The label's value that is to be explained.")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option("--threshold", help="Read a numeric label as 1 above this.")
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option("--ignore", help="A column to leave out. Repeatable.")
+    ] = None,
+    method: Annotated[
+        str,
+        Option(
+            "--method",
+            help="auto, parity, fourier or conjunction-agnostic. auto:effort=10 searches longer.",
+        ),
+    ] = "auto",
+    noise: Annotated[
+        float | None, Option("--noise", help="The chance of a wrong label, if you know it.")
+    ] = None,
+    seed: options.Seed = 0,
+    out: RuleFile = None,
+    json: options.Json = False,
+) -> None:
+    """Fit a readable rule to labelled rows, and bound its error on rows kept from the fit."""
+    from shiftlearn.api.fitting import fit
+
+    refuse_overwriting(out, tables)
+    result = fit(
+        tables,
+        method=method,
+        label=label,
+        positive=positive,
+        threshold=threshold,
+        ignore=ignore or (),
+        noise=noise,
+        seed=seed,
+    )
+    findings = result.to_dict()
+    if out:
+        save_rule(result.rule, out, findings)
+    if json:
+        output.say_json(findings)
+        return
+    say_findings(findings)
+    for number, line in enumerate(result.coding):
+        say_field("" if number else "Coding", line)
+    if out:
+        say_field("Saved", str(out))

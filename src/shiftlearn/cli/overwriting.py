@@ -1,0 +1,15 @@
+"""A guard against writing a result over the file that it came from."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from shiftlearn.errors import InputError
+
+
+def refuse_overwriting(out: Path | None, sources: Iterable[Path | None]) -> None:
+    for source in sources:
+        # A path that cannot be looked at is reported by whatever reads or writes it.
+        with suppress(OSError):
+            if out and source and out.samefile(source):
+                raise InputError(f"-o would overwrite the input {source}. Choose another path.")

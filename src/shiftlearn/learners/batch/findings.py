@@ -1,0 +1,113 @@
+"""Fit on some labelled rows, audit on the others, and say what was found."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.functions.parity import constant
+from shiftlearn.learners.base import Learned
+from shiftlearn.learners.batch.assessment import Assessment, assess
+from shiftlearn.learners.batch.design import useful_budget
+from shiftlearn.learners.batch.evidence import evidence_for, twins_of
+from shiftlearn.learners.batch.fitting import Fitted
+from shiftlearn.learners.batch.layout import Batch, Role
+
+Fitter = Callable[[Batch, Bits, Rng], Fitted]
+
+_LEAST_AUDITED = 16
+
+
+def learn_from(
+    batch: Batch,
+    y: Bits,
+    fitter: Fitter,
+    rng: Rng,
+    names: Sequence[str],
+    *,
+    method: str = "auto",
+    noise: float | None = None,
+) -> Learned:
+    """Rows that come with no audit rows of their own have some set aside at random."""
+    audit, fitting = _split(batch, rng)
+    rows, labels = batch.take(fitting), y[fitting]
+    fitted = fitter(rows, labels, rng)
+    x_audit, y_audit = batch.x[audit[:, 0]], y[audit]
+    rule, model, readable = fitted.rule, fitted.model, fitted.readable
+    result = assess(rule.evaluate(x_audit), y_audit, noise)
+    verdict = "too-few-positives" if y.min() == y.max() else result.verdict
+    if verdict == "none":
+        # A rule that failed its audit is not offered.
+        rule = constant(rule.d, int(2 * int(labels.sum()) > len(labels)))
+        model, readable = "constant", None
+        result = assess(rule.evaluate(x_audit), y_audit, noise)
+    details: dict[str, Any] = {
+        "model": model,
+        "rows_fitted": len(fitting),
+        "rows_audited": result.rows,
+        "positive_rate": float(y.mean()),
+        "precision": result.precision,
+        "recall": result.recall,
+        "noise_if_false": result.noise_by_answer[0],
+        "noise_if_true": result.noise_by_answer[1],
+        "evidence": [],
+        "hints": [names[i] for i in fitted.hints],
+        "readable": None,
+    }
+    if len(inputs := rule.reads()):
+        twins = twins_of(batch.x, inputs)
+        for entry in evidence_for(rule, rows.x, labels, model in ("formula", "parity")):
+            same = [names[i] for i in twins.get(entry["input"], [])]
+            details["evidence"].append({**entry, "input": names[entry["input"]], "same_as": same})
+    if readable is not None:
+        error = assess(readable.evaluate(x_audit), y_audit, noise).error
+        details["readable"] = {"formula": readable.named(names).formula(), "estimated_error": error}
+    if reason := _reason(verdict, result, y, useful_budget(method, rule.d), model):
+        details["reason"] = reason
+    return Learned(rule.named(names), verdict, result.error, result.interval, result.noise, details)
+
+
+def _split(batch: Batch, rng: Rng) -> tuple[Array, Array]:
+    """The audit rows, with a column for each labelling, and the rows to fit on."""
+    marked = np.flatnonzero(batch.roles == Role.AUDIT)
+    if len(marked):
+        marked = marked[np.lexsort(batch.places[marked].T[::-1])]
+        twice = (batch.places[marked[1:], :2] == batch.places[marked[:-1], :2]).all(axis=1)
+        pairs = np.column_stack([marked[:-1][twice], marked[1:][twice]])
+        enough = len(pairs) >= min(_LEAST_AUDITED, len(marked) / 4)
+        singles = marked[np.concatenate([[True], ~twice])][:, None]
+        return pairs if enough else singles, np.flatnonzero(batch.roles != Role.AUDIT)
+    n, free = len(batch.x), np.flatnonzero(batch.roles != Role.WALK)
+    size = min(max(n // 12, min(n // 5, 200)), 20_000, len(free))
+    held = rng.permutation(free)[:size]
+    return held[:, None], np.setdiff1d(np.arange(n), held)
+
+
+def _reason(verdict: str, result: Assessment, y: Bits, useful: int, model: str) -> str | None:
+    around = "Design a batch --around a configuration that gives it."
+    if y.min() == y.max():
+        return (
+            f"every label is {y[0]}, so there is nothing to explain. Check that the labels can be "
+            f"{1 - y[0]} at all. {around}"
+        )
+    if verdict == "too-few-positives":
+        rare = int(y.mean() < 0.5)
+        aim = "find" if model == "constant" else "confirm"
+        return f"label {rare} is too rare, beyond what noise gives, to {aim} a rule. {around}"
+    if result.lopsided:
+        return (
+            "label 1 is concentrated where the rule holds, yet is not the usual label even there. "
+            "The bound needs noise below one half, so go by precision and recall."
+        )
+    if verdict != "none":
+        return None
+    if len(y) < useful:
+        return (
+            f"{len(y):,} labels are too few to find and confirm a rule on this many inputs. "
+            f"Give it a budget of {useful:,} or more."
+        )
+    return (
+        f"no rule beat a constant on the {result.rows:,} audit rows. The labels may be noise, or "
+        "the rule may need more labels."
+    )
