@@ -10,6 +10,9 @@ from typing import Any
 __version__ = "0.1.0"
 
 _HOMES = {
+    "api.classifier": ("RuleClassifier",),
+    "api.designing": ("design",),
+    "api.fitting": ("fit",),
     "api.complexity": ("sign_rank", "threshold_degree", "verify_certificate"),
     "api.statistical": ("StatisticalOracle", "boost", "separation", "statistical_oracle"),
     "api.exporting": ("export",),

@@ -69,7 +69,8 @@ def _app(first: str) -> typer.Typer:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_root)
     for verb in [first] if first in VERBS else VERBS:
-        app.command(verb)(importlib.import_module(f"shiftlearn.cli.{verb}").command)
+        command = importlib.import_module(f"shiftlearn.cli.{verb}").command
+        app.command(verb, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 
 
