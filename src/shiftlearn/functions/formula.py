@@ -84,7 +84,7 @@ def _phrase(kind: int, operands: list[int], negate: int, phrases: dict[int, _Phr
         test, high, low = (_operand(phrases[literal]) for literal in (a, b ^ negate, c ^ negate))
         return "IF", [f"IF {test} THEN {high} ELSE {low}"]
     if kind == MAJORITY:
-        votes = (_text(phrases[literal ^ negate]) for literal in operands)
+        votes = (_operand(phrases[literal ^ negate]) for literal in operands)
         return "", [f"MAJORITY({', '.join(votes)})"]
     if kind == AND:
         operator, children = ("OR" if negate else "AND"), [a ^ negate, b ^ negate]

@@ -50,7 +50,7 @@ def anneal(
     altered = np.empty((MOST_GATES + SPARE_GATES, words), dtype=np.uint64)
     care, wrong, wants_zero = np.empty_like(labels), np.empty_like(labels), np.empty_like(labels)
     best, best_gates, best_output = np.inf, gates, output
-    spent, changed = 0.0, True
+    spent, changed, and_only = 0.0, True, np.isinf(book[1]).any()
     while True:
         if changed:
             simulate(gates, first, values)
@@ -93,7 +93,7 @@ def anneal(
             )  # fmt: skip
         elif rng.random() < (0.6 if place == output >> 1 else 0.15):
             gain, added, literal = graft(
-                values, weights, care, wrong, place, pool, prices, penalty, free, rng
+                values, weights, care, wrong, place, pool, prices, penalty, free, and_only, rng
             )
         else:
             base = place if rng.random() < 0.4 else _descendant(gates, first, place, rng)

@@ -15,7 +15,7 @@ from shiftlearn.bits import Array, Bits
 from shiftlearn.learners.base import Verdict
 
 _FOUND_LEVEL = 2e-4
-_CONSISTENT_LEVEL = 0.02
+_CONSISTENT_LEVEL = 0.005
 _LOPSIDED_LEVEL = 0.005
 _LOOSEST_CONSISTENT = 0.3  # an audit that cannot bound the error by this cannot vouch for a rule
 _FEW_ROWS = 8
@@ -94,7 +94,7 @@ def _from_pairs(
         groups = [(k0 + k1, n)]
     limits = [_limits(k, m, 0.005 / len(groups)) for k, m in groups]
     least, most = _flip_rate(min(min(limits))), _flip_rate(max(map(max, limits)))
-    rates = [(_flip_rate(k / m), m / n) for k, m in groups]
+    rates = [(_flip_rate((k + 0.5) / (m + 1)), m / n) for k, m in groups]
     if declared is not None:
         least, most, rates = declared, declared, [(declared, 1.0)]
     chance = sum(share * rate**2 for rate, share in rates)

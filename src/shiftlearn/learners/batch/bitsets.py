@@ -17,6 +17,12 @@ def pack(columns: Bits, multiple: int = 1) -> Array:
     return np.ascontiguousarray(np.pad(packed, padding)).view(np.uint64)
 
 
+def aligned_zeros(rows: int, words: int) -> Array:
+    """Words that start on a cache line, so that no vector load straddles two."""
+    spare = np.zeros(rows * words + 8, dtype=np.uint64)
+    return spare[-spare.ctypes.data // 8 % 8 :][: rows * words].reshape(rows, words)
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def popcount(context: Any, word: Any) -> Any:
     """The number of set bits of a uint64, inside a kernel."""

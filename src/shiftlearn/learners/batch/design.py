@@ -11,8 +11,9 @@ from shiftlearn.limits import require_inputs, require_memory
 
 LEAST_BUDGET = 32
 
-# The shares of the fitting rows that go to a walk of cosets and to a plain walk.
-_SHARES = {"auto": (0.42, 0.14), "fourier": (0.86, 0.0)}
+# The shares of the fitting rows that go to a walk of cosets and to a plain walk, and the
+# least steps that a walk of cosets takes for each input. Spare steps decode bins that collide.
+_SHARES = {"auto": (0.42, 0.14, 1.25), "fourier": (0.84, 0.0, 2.2)}
 METHODS = ("auto", "parity", "fourier")
 
 # Slow steps show inputs that are tangled with many others, and fast ones cover more ground.
@@ -54,8 +55,8 @@ def design_batch(method: str, d: int, budget: int, rng: Rng, centres: Bits | Non
     if method == "parity":
         parts = [Batch.of(_light_rows(d, rows, rng), Role.NEAR)]
     else:
-        coset_share, plain_share = _SHARES[method]
-        parts = _coset_walks(d, int(coset_share * rows), rng)
+        coset_share, plain_share, steps_per_input = _SHARES[method]
+        parts = _coset_walks(d, int(coset_share * rows), steps_per_input, rng)
         parts.append(_walk(d, 0, int(plain_share * rows), len(parts), rng))
         parts.append(Batch.of(_uniform(rows - sum(len(part.x) for part in parts), d, rng)))
     return joined([*parts, _audit(_uniform(pairs, d, rng))])
@@ -96,11 +97,11 @@ def _light_rows(d: int, n: int, rng: Rng) -> Bits:
     return x
 
 
-def _coset_walks(d: int, rows: int, rng: Rng) -> list[Batch]:
+def _coset_walks(d: int, rows: int, steps_per_input: float, rng: Rng) -> list[Batch]:
     """Cosets as large as leaves each walk enough steps to solve for a parity of d inputs."""
-    b = int(np.clip(math.log2(max(1, rows / (1.25 * d + 12))), 0, 8))
+    b = int(np.clip(math.log2(max(1, rows / (steps_per_input * d + 12))), 0, 8))
     b -= b >= 5
-    chains = int(np.clip((rows >> b) // (2 * d + 24), 1, 4))
+    chains = int(np.clip((rows >> b) // ((steps_per_input + 0.15) * d + 16), 1, 4))
     return [_walk(d, b, (rows >> b) // chains, chain, rng) for chain in range(chains)]
 
 

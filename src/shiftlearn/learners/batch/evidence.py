@@ -1,5 +1,6 @@
 """What the rows say about each input of a rule, and about the inputs that it leaves out."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,23 @@ from shiftlearn.bits import Array, Bits
 from shiftlearn.functions.base import BooleanFunction
 
 _MOST_EVALUATED = 1 << 22  # rows times inputs, for a formula; other rules get a tenth
+
+
+def _deciding(rule: BooleanFunction, x: Bits, answers: Bits) -> Iterator[tuple[int, Array]]:
+    """Each input that the rule reads, with the rows where flipping it changes the answer."""
+    x = x.copy()
+    for i in rule.reads().tolist():
+        x[:, i] ^= 1
+        yield i, rule.evaluate(x) != answers
+        x[:, i] ^= 1
+
+
+def influences(rule: BooleanFunction, x: Bits) -> Array:
+    """The share of the rows that each input decides."""
+    shares = np.zeros(rule.d)
+    for i, decided in _deciding(rule, x, rule.evaluate(x)):
+        shares[i] = decided.mean()
+    return shares
 
 
 def evidence_for(rule: BooleanFunction, x: Bits, y: Bits, readable: bool) -> list[dict[str, Any]]:
@@ -19,13 +37,10 @@ def evidence_for(rule: BooleanFunction, x: Bits, y: Bits, readable: bool) -> lis
     inputs = rule.reads()
     room = _MOST_EVALUATED // (1 if readable else 40) // max(1, len(inputs))
     every = 1 + len(x) // max(200, min(room, (1 << 24) // x.shape[1]))
-    x, y = x[::every].copy(), y[::every]
+    x, y = np.ascontiguousarray(x[::every]), y[::every]
     answers = rule.evaluate(x)
     found = []
-    for i in inputs.tolist():
-        x[:, i] ^= 1
-        decided = rule.evaluate(x) != answers
-        x[:, i] ^= 1
+    for i, decided in _deciding(rule, x, answers):
         sides = [y[decided & (answers == answer)] for answer in (0, 1)]
         rates = [float(side.mean()) if len(side) else None for side in sides]
         z = 0.0

@@ -9,14 +9,16 @@ from threadpoolctl import threadpool_limits
 from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.boosted import Xor
+from shiftlearn.functions.dnf import Dnf
 from shiftlearn.functions.parity import Parity, constant
 from shiftlearn.learners.batch import smoothers
 from shiftlearn.learners.batch.bitsets import parity_of
+from shiftlearn.learners.batch.evidence import influences
 from shiftlearn.learners.batch.formulas import READABLE_COST, FormulaSearch
 from shiftlearn.learners.batch.layout import Batch, Role
 from shiftlearn.learners.batch.parities import dominant_parity, heavy_parities, peel_parities
 from shiftlearn.learners.batch.screening import Screen, Screener
-from shiftlearn.learners.batch.tidying import plainest
+from shiftlearn.learners.batch.tidying import plainest, without_idle_terms
 from shiftlearn.learners.batch.workbench import BITS_PER_LITERAL, Sketch, Workbench, label_bits
 from shiftlearn.learners.tables import vote_margins, voted_junta
 
@@ -85,6 +87,8 @@ def _choose(
     if flaky := search.flaky_rule(sketch):
         return Fitted(plainest(bench.formula(flaky)), "formula")
     rule: BooleanFunction = plainest(bench.formula(sketch))
+    if isinstance(rule, Dnf) and len(rule.terms) > 1:
+        rule = without_idle_terms(rule, x, y)
     model = "formula" if len(rule.reads()) else "constant"
     screen = screener(y)
     ranking = _by_influence(rule, x, screen)
@@ -103,7 +107,8 @@ def _choose(
         mistakes = wrong[held]
         for name, rival in _smoothed(x[train], y[train], rule, screen, ranking):
             missed = rival.evaluate(x[held]) ^ y[held]
-            if missed.sum() < best - 0.7 * np.sqrt((missed != mistakes).sum()) - 1:
+            differing = (missed != mistakes).sum()
+            if missed.sum() < min(best, mistakes.sum() + differing / 2) - 0.7 * differing**0.5 - 1:
                 rule, model, best, mistakes = rival, name, missed.sum(), missed
     readable = None
     if model not in ("formula", "constant") or sketch.cost > 2 * READABLE_COST:
@@ -119,13 +124,8 @@ def _hints(rule: BooleanFunction, residual: Screen) -> Array:
 
 def _by_influence(rule: BooleanFunction, x: Bits, screen: Screen) -> Array:
     """The inputs, by how often they decide the rule and then by the screen's evidence."""
-    rows = x[:: 1 + len(x) // 2048].copy()
-    answers = rule.evaluate(rows)
     score = np.where(screen.z > 4, (1 - screen.theta) / 4, 0) + screen.z / 1e4
-    for i in rule.reads()[:256]:
-        rows[:, i] ^= 1
-        score[i] += (rule.evaluate(rows) != answers).mean()
-        rows[:, i] ^= 1
+    score += influences(rule, np.ascontiguousarray(x[:: 1 + len(x) // 2048]))
     return np.argsort(-score, kind="stable")
 
 
@@ -150,7 +150,7 @@ def _has_structure(batch: Batch, wrong: Bits, screener: Screener, sketch: Sketch
     ):
         return False
     if not len(batch.neighbours[0]):
-        return bool(sketch.cost > 12 or wrong.mean() > 0.12)
+        return bool(sketch.cost > 20 or wrong.mean() > 0.12)
     return screener.clustering(wrong) > 3.5 or (sketch.cost > 12 and wrong.mean() > 0.15)
 
 

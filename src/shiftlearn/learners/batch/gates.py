@@ -13,8 +13,9 @@ from shiftlearn.functions.formula import IF, MAJORITY
 from shiftlearn.functions.netlist import AND, XOR
 from shiftlearn.jit import kernel
 
-# What a gate costs to describe, in literals. XOR is rarer than AND in real rules.
-GATE_COSTS = np.array([1.0, 1.1, 1.9, 1.9])
+# What a gate costs to describe, in literals. An IF must cost more than two ANDs, or it would
+# stand in for an OR of terms that seldom overlap.
+GATE_COSTS = np.array([1.0, 1.1, 2.15, 2.15])
 NO_GATES = np.zeros((0, 4), dtype=np.int64)
 
 
@@ -141,11 +142,11 @@ def cost_of(gates: Array, output: int, column_costs: Array) -> float:
 
 
 @cache
-def recipes() -> tuple[Array, Array, Array]:
+def recipes(and_only: bool = False) -> tuple[Array, Array, Array]:
     """The functions of three signals that two gates compute, grouped by the signals they read.
 
     Returns rows of (truth table, gate, gate, output), their costs, and where each group starts.
-    Variables 1 to 3 are the signals, and 4 and 5 the gates.
+    Variables 1 to 3 are the signals, and 4 and 5 the gates. Barred functions cost infinity.
     """
     tables = [0, 255, 0xAA, 0x55, 0xCC, 0x33, 0xF0, 0x0F]
     unused = (AND, 0, 0, 0)
@@ -163,7 +164,7 @@ def recipes() -> tuple[Array, Array, Array]:
                 best[table] = cost, (*before, *gate, 10)
                 best[table ^ 255] = cost, (*before, *gate, 11)
 
-    costs = GATE_COSTS.tolist()
+    costs = [1.0, np.inf, np.inf, np.inf] if and_only else GATE_COSTS.tolist()
     extend(tables, unused, 0.0)
     for table, (cost, recipe) in list(best.items()):
         if recipe[-1] == 10:

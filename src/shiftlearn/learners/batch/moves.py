@@ -45,7 +45,8 @@ def resubstitute(
     a, b = count_both(values[place], wants_zero, off, on, weights)
     c, e = count_both(zero, wants_zero, off, on, weights)
     present = a + b - c - e - (total0 + total1) / 2
-    best, gain, chosen, pair = -np.inf, -np.inf, 0, (0, 0)
+    # A move that loses more than three literals' worth would never be accepted.
+    best, gain, chosen, pair = -3 * penalty, -np.inf, 0, (0, 0)
     cell, within = np.empty(8), np.empty_like(care)
     for partner in partners:
         if partner < 0:
@@ -196,8 +197,15 @@ def _ceiling(cell: Array, support: int) -> float:
         for i in (0, 1, 4, 5):
             total += abs(cell[i] + cell[i + 2])
     else:
+        least, reads_partner, reads_signal = np.inf, False, False
         for i in range(8):
             total += abs(cell[i])
+            least = min(least, abs(cell[i]))
+            reads_partner |= (cell[i] > 0) != (cell[i ^ 2] > 0)
+            reads_signal |= (cell[i] > 0) != (cell[i ^ 4] > 0)
+        # If the best function ignores a signal, one that reads it must get some cell wrong.
+        if support == 7 and not (reads_partner and reads_signal):
+            total -= 2 * least
     return float(total / 2)
 
 
@@ -225,10 +233,11 @@ def graft(
     prices: Array,
     penalty: float,
     free: int,
+    and_only: bool,
     rng: Rng,
 ) -> tuple[float, Array, int]:
     """Join `place` by OR, AND NOT or XOR to a conjunction that is grown to hold wrong rows."""
-    mode = int(rng.random() * 2.6)
+    mode = int(rng.random() * (2 if and_only else 2.6))
     zero, fixed, broken = np.zeros_like(care), np.empty_like(care), np.empty_like(care)
     for w in range(len(care)):
         word = values[place, w]

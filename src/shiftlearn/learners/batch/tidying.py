@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from shiftlearn.bits import Bits, signs
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.dnf import Dnf
 from shiftlearn.functions.formula import IF, MAJORITY, Formula
@@ -9,6 +10,7 @@ from shiftlearn.functions.netlist import AND, XOR
 from shiftlearn.functions.parity import Parity
 
 _MOST_TERMS = 24
+_BITS_PER_TERM_LITERAL = 3.5
 
 _Cover = set[frozenset[int]] | None  # terms as sets of literals; None where there are too many
 
@@ -23,6 +25,21 @@ def plainest(formula: Formula) -> BooleanFunction:
         return formula
     terms = [sorted(((literal >> 1) - 1, 1 - (literal & 1)) for literal in term) for term in cover]
     return Dnf(formula.d, sorted(terms, key=lambda term: (len(term), term)))
+
+
+def without_idle_terms(rule: Dnf, x: Bits, y: Bits) -> Dnf:
+    """Drop the terms that fix too few rows for their length.
+
+    Shared gates can make a long term cheap in a formula, and so let it in on a few lucky rows.
+    """
+    holds = np.array([Dnf(rule.d, [term]).evaluate(x) for term in rule.terms], dtype=bool)
+    rate = ((holds.any(axis=0) != y).sum() + 1) / (len(y) + 2)
+    kept = np.ones(len(holds), dtype=bool)
+    for t in reversed(range(len(holds))):
+        alone = holds[t] & (holds[kept].sum(axis=0) == 1)
+        earned = -signs(y[alone]).sum() * np.log2(1 / rate - 1)
+        kept[t] = kept.sum() == 1 or earned > _BITS_PER_TERM_LITERAL * len(rule.terms[t])
+    return Dnf(rule.d, [term for term, keep in zip(rule.terms, kept, strict=True) if keep])
 
 
 def _as_parity(formula: Formula) -> Parity:

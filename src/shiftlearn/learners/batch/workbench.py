@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,12 +10,13 @@ from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.functions.formula import Formula
 from shiftlearn.functions.netlist import XOR
 from shiftlearn.learners.batch.annealing import MOST_GATES, SPARE_GATES, anneal
-from shiftlearn.learners.batch.bitsets import pack, parity_of
+from shiftlearn.learners.batch.bitsets import aligned_zeros, pack, parity_of
 from shiftlearn.learners.batch.gates import NO_GATES, cost_of, recipes, simulate, tidy_fully
 from shiftlearn.learners.batch.trees import grow_tree
 
 BITS_PER_LITERAL = 9.0
 _LOANED_COLUMNS = 16
+_SAVED_BY_ONE_KIND = 0.12  # a formula of ANDs alone need not name its gates' kinds
 _WEIGHT_SCALE = 64
 _WORK_PER_CALL = 1e9
 _TRUST_PER_FLIP = 0.7  # each further input that a step flips may hide the change of a part
@@ -40,16 +41,25 @@ class Sketch:
         return int(self.confusion[0, 1] + self.confusion[1, 0])
 
     @property
+    def own_bits(self) -> float:
+        """A literal of a long formula costs more, since it has more places and signals to pick."""
+        return self.cost * max(BITS_PER_LITERAL, 5.1 + math.log2(1 + self.cost))
+
+    @property
+    def next_literal_bits(self) -> float:
+        return max(BITS_PER_LITERAL, 6.0 + math.log2(1 + min(self.cost, 64)))
+
+    @property
     def bits(self) -> float:
         """The length of the formula and of its errors."""
         n = int(self.confusion.sum())
-        return BITS_PER_LITERAL * self.cost + label_bits(min(self.errors, n / 2), n)
+        return self.own_bits + label_bits(min(self.errors, n / 2), n)
 
     @property
     def lopsided_bits(self) -> float:
         """The same, where each of the formula's answers has its own rate of errors."""
         rest = sum(label_bits(ones, zeros + ones) for zeros, ones in self.confusion.tolist())
-        return BITS_PER_LITERAL * self.cost + rest
+        return self.own_bits + rest
 
 
 class Workbench:
@@ -68,7 +78,7 @@ class Workbench:
         self.first = self._loans_from + _LOANED_COLUMNS
         self._valid, self._labels = self._pack(np.ones_like(y)), self._pack(y)
         self.words = len(self._valid)
-        self._values = np.zeros((self.first + MOST_GATES + SPARE_GATES, self.words), np.uint64)
+        self._values = aligned_zeros(self.first + MOST_GATES + SPARE_GATES, self.words)
         for start in range(0, self.d, 128):
             block = self._pack(x[:, start : start + 128])
             self._values[1 + start : 1 + start + len(block)] = block
@@ -98,6 +108,8 @@ class Workbench:
             for side in (~answers, answers)
         ]
         cost = cost_of(gates, output, self._costs)
+        if not gates[:, 0].any():
+            cost -= _SAVED_BY_ONE_KIND * len(gates)
         return Sketch(gates, output, cost, np.array(confusion, dtype=np.int64))
 
     def _both_labels(self) -> tuple[Array, Array]:
@@ -127,17 +139,36 @@ class Workbench:
         gates, output = _chain(gates, output, columns, self.first)
         return min((self.sketch(gates, output ^ flip) for flip in (0, 1)), key=lambda s: s.errors)
 
-    def tree(self, inputs: Array, beside: Array, work: float) -> Sketch | None:
+    def tree(self, inputs: Array, beside: Array, penalty: float, work: float) -> Sketch | None:
         """A decision tree for the labels XOR the parity `beside`, joined to that parity."""
         labels = self._labels ^ self._pack(parity_of(self.x, beside))
         gates, output = grow_tree(
-            self._values, labels, self._valid, inputs + 1, self.first, 2.2, work
+            self._values, labels, self._valid, inputs + 1, self.first, penalty, work
         )
-        return self.parity(beside, self.sketch(gates, output)) if len(gates) <= MOST_GATES else None
+        if len(gates) > MOST_GATES:
+            return None
+        sketch = self.parity(beside, self.sketch(gates, output))
+        # As a tree it needs only an input and two shape bits a split, which is fewer than as gates.
+        as_tree = len(gates) * (math.log2(self.d) + 2.5) / BITS_PER_LITERAL + 1.5 * len(beside)
+        return replace(sketch, cost=min(sketch.cost, as_tree))
 
     def inputs_of(self, sketch: Sketch) -> Array:
         variables = np.union1d(sketch.gates[:, 1:] >> 1, [sketch.output >> 1])
         return variables[(variables > 0) & (variables <= self.d)] - 1
+
+    def narrowed(self, sketch: Sketch, inputs: Array) -> Formula:
+        """The sketch as a function of `inputs` alone, which hold all that it reads."""
+        moved = np.zeros(self.first + len(sketch.gates), dtype=np.int64)
+        moved[np.r_[0, inputs + 1, self.first : len(moved)]] = range(
+            1 + len(inputs) + len(sketch.gates)
+        )
+        return Formula(len(inputs), *_renumbered(sketch, moved))
+
+    def widened(self, sketch: Sketch, source: "Workbench", inputs: Array) -> Sketch:
+        """A sketch from a workbench whose columns are `inputs` of this one."""
+        moved = np.arange(source.first + len(sketch.gates)) + self.first - source.first
+        moved[: 1 + len(inputs)] = 0, *(inputs + 1)
+        return self.sketch(*_renumbered(sketch, moved))
 
     def improve(
         self,
@@ -149,6 +180,7 @@ class Workbench:
         thrift: float = 1.0,
         heat: float = 0.3,
         lopsided: bool = False,
+        and_only: bool = False,
     ) -> Sketch:
         """Anneal from a sketch. `thrift` scales the price of a literal.
 
@@ -165,11 +197,12 @@ class Workbench:
         unit = _WEIGHT_SCALE / bits.min()
         weights = np.rint(unit * bits).astype(np.int32)
         gates, output = sketch.gates, sketch.output
+        penalty = thrift * unit * sketch.next_literal_bits
         calls = math.ceil(work / _WORK_PER_CALL)
         for call in range(calls):
             gates, output = anneal(
                 gates, output, self._values, self._labels, self._valid, weights, self._costs,
-                watched, recipes(), thrift * unit * BITS_PER_LITERAL, heat * (1 - call / calls),
+                watched, recipes(and_only), penalty, heat * (1 - call / calls),
                 work / calls, self.paired, self._rng,
             )  # fmt: skip
         self._costs[self._loans_from :] = 0
@@ -225,6 +258,12 @@ def _error_bits(sketch: Sketch, lopsided: bool) -> tuple[float, float]:
     rate = (sketch.errors + 1) / (n + 2)
     bits = max(math.log2((1 - rate) / rate), 12 / math.sqrt(n))
     return bits, bits
+
+
+def _renumbered(sketch: Sketch, variables: Array) -> tuple[Array, int]:
+    gates = sketch.gates.copy()
+    gates[:, 1:] = 2 * variables[gates[:, 1:] >> 1] + (gates[:, 1:] & 1)
+    return gates, int(2 * variables[sketch.output >> 1] + (sketch.output & 1))
 
 
 def _chain(gates: Array, output: int, inputs: Array, first: int) -> tuple[Array, int]:
