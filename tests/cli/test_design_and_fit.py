@@ -2,7 +2,6 @@ import csv
 import json
 import random
 import shlex
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +9,8 @@ import pytest
 
 from shiftlearn.bits import cube, seeded
 from shiftlearn.formats.saved import load_function
+from shiftlearn.formats.tables.reader import read_table
+from shiftlearn.formats.targets import resolve_target
 
 ROOT = Path(__file__).parents[2]
 TARGET = "fk:d=20,k=5"
@@ -111,8 +112,6 @@ def test_a_top_up_adds_new_rows_and_tightens_the_bound(cli, labelled):
 def test_a_rare_failure_is_found_around_a_failing_row(cli):
     target = "dnf:d=100,terms=1,width=10"
     assert cli("learn", target, "--budget", 512, "--json").json["verdict"] == "too-few-positives"
-    from shiftlearn.formats.targets import resolve_target
-
     function = resolve_target(target).function
     row = dict.fromkeys(function.names, 0) | {f"x{i}": v for i, v in function.terms[0]}
     Path("bad.json").write_text(json.dumps(row))
@@ -196,8 +195,6 @@ def test_a_bad_fit_is_refused(cli, labelled, options, message):
 
 
 def test_a_parity_is_solved_from_the_contests_uniform_rows(cli, corpus):
-    from shiftlearn.formats.tables.reader import read_table
-
     assert cli("fit", corpus / "tables/iwls2020/ex74.train.pla", "-o", "rule.json").code == 0
     test = read_table(corpus / "tables/iwls2020/ex74.test.pla")
     assert (load_function("rule.json")(test.x) == test.y).all()
@@ -205,8 +202,8 @@ def test_a_parity_is_solved_from_the_contests_uniform_rows(cli, corpus):
 
 @pytest.mark.slow
 def test_the_example_script_gives_up_its_rule(cli):
-    cli("design", "--inputs", ROOT / "examples/flaky_flags.txt", "--budget", 520, "-o", "q.csv")
-    command = shlex.join([sys.executable, "-S", str(ROOT / "examples/flaky.py")])
+    cli("design", "--inputs", ROOT / "examples/flaky_flags.txt", "--budget", 1000, "-o", "q.csv")
+    command = shlex.join(["sh", str(ROOT / "examples/flaky.sh")])
     assert cli("label", "--command", command, "q.csv", "-o", "l.csv").code == 0
     found = cli("fit", "l.csv", "--json").json
     assert found["found"] and found["relevant"] == ["compress", "fsync", "mmap", "threads"]

@@ -25,7 +25,7 @@ _BATCH = re.compile(r"v(\d{1,9})-([a-z]+)-\w+")
 
 def describe(batch: Batch, method: str) -> dict[str, list[str]]:
     """The bookkeeping columns of a new design."""
-    tag = f"v{VERSION}-{method}-{zlib.crc32(np.packbits(batch.x)):08x}"
+    tag = f"v{VERSION}-{method}-{zlib.crc32(np.packbits(batch.x).tobytes()):08x}"
     words = [role.name.lower() for role in Role]
     roles = [
         f"{words[role]}-{chain}-{step}-{point}" if role in (Role.WALK, Role.AUDIT) else words[role]

@@ -50,7 +50,7 @@ def anneal(
     altered = np.empty((MOST_GATES + SPARE_GATES, words), dtype=np.uint64)
     care, wrong, wants_zero = np.empty_like(labels), np.empty_like(labels), np.empty_like(labels)
     best, best_gates, best_output = np.inf, gates, output
-    spent, changed, and_only = 0.0, True, np.isinf(book[1]).any()
+    spent, changed, and_only = 0.0, True, bool(np.isinf(book[1]).any())
     while True:
         if changed:
             simulate(gates, first, values)

@@ -15,6 +15,7 @@ from shiftlearn.bits import Array, Bits
 from shiftlearn.learners.base import Verdict
 
 _FOUND_LEVEL = 2e-4
+_CONFIRMED_LEVEL = 0.01
 _CONSISTENT_LEVEL = 0.005
 _LOPSIDED_LEVEL = 0.005
 _LOOSEST_CONSISTENT = 0.3  # an audit that cannot bound the error by this cannot vouch for a rule
@@ -34,8 +35,13 @@ class Assessment:
     lopsided: bool = False  # the rule marks the positives, though most of its rows are negative
 
 
-def assess(answers: Bits, labels: Bits, noise: float | None = None) -> Assessment:
-    """`labels` has a column for each of one or two labellings. `noise` is a declared rate."""
+def assess(
+    answers: Bits, labels: Bits, noise: float | None = None, convincing: bool = False
+) -> Assessment:
+    """`labels` has a column for each of one or two labellings. `noise` is a declared rate.
+
+    A `convincing` rule is far beyond chance on its own rows, and needs less from the audit.
+    """
     n = len(answers)
     if not n:
         return Assessment("none", 0.5, (0.0, 1.0), noise, (None, None), None, None, 0)
@@ -59,7 +65,8 @@ def assess(answers: Bits, labels: Bits, noise: float | None = None) -> Assessmen
     precision = hits / int(answers.sum() * labels.shape[1]) if answers.any() else None
     recall = hits / int(labels.sum()) if labels.any() else None
     agreed, said = labels[~split, 0], answers[~split]
-    linked = min(_association(said, agreed), _association(answers, labels[:, 0])) < _FOUND_LEVEL
+    by_chance = min(_association(said, agreed), _association(answers, labels[:, 0]))
+    linked = by_chance < (_CONFIRMED_LEVEL if convincing else _FOUND_LEVEL)
     lopsided = bool(linked and precision is not None and precision < 0.55)
     verdict: Verdict = "none"
     if linked:

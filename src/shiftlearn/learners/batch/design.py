@@ -110,7 +110,7 @@ def _walk(d: int, b: int, steps: int, chain: int, rng: Rng) -> Batch:
     offsets = np.bitwise_xor.accumulate(_sparse(steps, d, rates, rng)) ^ _uniform(1, d, rng)
     # No column is 0, so that two sets which differ by one input never share a bin.
     columns = cube(b)[rng.integers(1, 1 << b, size=d)] if b else np.zeros((d, 0), dtype=np.uint8)
-    span = cube(b) @ columns.T & 1
+    span: Bits = cube(b) @ columns.T & np.uint8(1)
     step, point = np.divmod(np.arange(steps << b), 1 << b)
     places = np.column_stack([np.full(len(step), chain), step, point])
     return Batch((offsets[:, None] ^ span).reshape(-1, d), np.full(len(step), Role.WALK), places)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.parity import constant
 from shiftlearn.learners.base import Learned
 from shiftlearn.learners.batch.assessment import Assessment, assess
@@ -13,10 +14,14 @@ from shiftlearn.learners.batch.design import useful_budget
 from shiftlearn.learners.batch.evidence import evidence_for, twins_of
 from shiftlearn.learners.batch.fitting import Fitted
 from shiftlearn.learners.batch.layout import Batch, Role
+from shiftlearn.learners.batch.workbench import label_bits
 
 Fitter = Callable[[Batch, Bits, Rng], Fitted]
 
 _LEAST_AUDITED = 16
+_SMALL_AUDIT = 100
+_CONVINCING_BITS = 30
+_READABLE = ("formula", "parity")
 
 
 def learn_from(
@@ -35,10 +40,15 @@ def learn_from(
     fitted = fitter(rows, labels, rng)
     x_audit, y_audit = batch.x[audit[:, 0]], y[audit]
     rule, model, readable = fitted.rule, fitted.model, fitted.readable
-    result = assess(rule.evaluate(x_audit), y_audit, noise)
+    convincing = (
+        model in _READABLE
+        and len(labels) > 0
+        and _bits_saved(rule, rows.x, labels) > _CONVINCING_BITS
+    )
+    result = assess(rule.evaluate(x_audit), y_audit, noise, convincing)
     verdict = "too-few-positives" if y.min() == y.max() else result.verdict
-    if verdict == "none":
-        # A rule that failed its audit is not offered.
+    if verdict == "none" and not (convincing and result.rows < _SMALL_AUDIT):
+        # A rule that failed its audit is not offered, unless the audit was too small to tell.
         rule = constant(rule.d, int(2 * int(labels.sum()) > len(labels)))
         model, readable = "constant", None
         result = assess(rule.evaluate(x_audit), y_audit, noise)
@@ -57,7 +67,7 @@ def learn_from(
     }
     if len(inputs := rule.reads()):
         twins = twins_of(batch.x, inputs)
-        for entry in evidence_for(rule, rows.x, labels, model in ("formula", "parity")):
+        for entry in evidence_for(rule, rows.x, labels, model in _READABLE):
             same = [names[i] for i in twins.get(entry["input"], [])]
             details["evidence"].append({**entry, "input": names[entry["input"]], "same_as": same})
     if readable is not None:
@@ -66,6 +76,13 @@ def learn_from(
     if reason := _reason(verdict, result, y, useful_budget(method, rule.d), model):
         details["reason"] = reason
     return Learned(rule.named(names), verdict, result.error, result.interval, result.noise, details)
+
+
+def _bits_saved(rule: BooleanFunction, x: Bits, y: Bits) -> float:
+    """How much shorter the labels are with the rule than without, after naming its inputs."""
+    errors = int((rule.evaluate(x) != y).sum())
+    naming = min(2 * rule.d, 12 * len(rule.reads()))
+    return label_bits(int(y.sum()), len(y)) - label_bits(errors, len(y)) - naming
 
 
 def _split(batch: Batch, rng: Rng) -> tuple[Array, Array]:
@@ -102,6 +119,10 @@ def _reason(verdict: str, result: Assessment, y: Bits, useful: int, model: str) 
         )
     if verdict != "none":
         return None
+    if model != "constant":
+        return (
+            f"{result.rows} audit rows are too few to confirm this guess. Add labels with --top-up."
+        )
     if len(y) < useful:
         return (
             f"{len(y):,} labels are too few to find and confirm a rule on this many inputs. "

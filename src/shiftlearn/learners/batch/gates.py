@@ -150,7 +150,9 @@ def recipes(and_only: bool = False) -> tuple[Array, Array, Array]:
     """
     tables = [0, 255, 0xAA, 0x55, 0xCC, 0x33, 0xF0, 0x0F]
     unused = (AND, 0, 0, 0)
-    best = {table: (0.0, (*unused, *unused, literal)) for literal, table in enumerate(tables)}
+    best: dict[int, tuple[float, tuple[int, ...]]] = {
+        table: (0.0, (*unused, *unused, literal)) for literal, table in enumerate(tables)
+    }
 
     def extend(signals: list[int], before: tuple[int, ...], spent: float) -> None:
         literals = range(2, len(signals))

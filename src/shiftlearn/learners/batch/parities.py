@@ -15,6 +15,7 @@ from shiftlearn.learners.batch.screening import Screen
 _MOST_UNKNOWNS = 4096
 _MOST_PEELED = 40
 _ELIMINATION_WORK = 4e8  # in cubed unknowns, for each search
+_LIGHT = 16  # belief propagation gets nowhere on rows with more 1s than this
 _BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the label
 
 
@@ -38,10 +39,11 @@ def dominant_parity(batch: Batch, y: Bits, rng: Rng, effort: float = 1.0) -> Arr
     """A parity of any size that explains most labels, from sparse or from independent rows."""
     n, d = batch.x.shape
     tried = []
-    if (near := batch.roles == Role.NEAR).any():
+    if len(near := np.flatnonzero(batch.roles == Role.NEAR)[: 40 * d + 400]):
         centre = (batch.x[near].mean(axis=0) > 0.5).astype(np.uint8)
         sparse = _with_constant(batch.x[near] ^ centre)
-        tried.append(bits_of(propagate_beliefs(sparse, y[near])))
+        if sparse.sum() < _LIGHT * len(near):
+            tried.append(bits_of(propagate_beliefs(sparse, y[near])))
     pool = np.flatnonzero(batch.roles != Role.WALK)
     if d < min(len(pool), _MOST_UNKNOWNS):
         # Information sets: sooner or later, d + 1 random rows hold at most one wrong label.

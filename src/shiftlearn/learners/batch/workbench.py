@@ -154,7 +154,8 @@ class Workbench:
 
     def inputs_of(self, sketch: Sketch) -> Array:
         variables = np.union1d(sketch.gates[:, 1:] >> 1, [sketch.output >> 1])
-        return variables[(variables > 0) & (variables <= self.d)] - 1
+        inputs: Array = variables[(variables > 0) & (variables <= self.d)] - 1
+        return inputs
 
     def narrowed(self, sketch: Sketch, inputs: Array) -> Formula:
         """The sketch as a function of `inputs` alone, which hold all that it reads."""
