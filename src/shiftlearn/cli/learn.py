@@ -46,15 +46,14 @@ def command(
         return
     say_findings(findings)
     bill = result.bill
-    spent = f"{bill.labels:,} labels" if bill.labels else f"{bill.queries:,} queries"
+    spent = [f"{bill.labels:,} labels"] * bool(bill.labels)
     if bill.min_tolerance is not None:
-        answered = f", answered from {spent}," if bill.labels else ""
-        spent = f"{bill.queries:,} queries of tolerance {bill.min_tolerance:.3g} or more{answered}"
+        spent.append(f"{bill.queries:,} queries of tolerance {bill.min_tolerance:.3g} or more")
     say_field(
         "Measured",
         f"clean error {result.clean_error:.2%} against the target, where the best constant has "
         f"{result.constant_error:.2%}",
     )
-    say_field("Spent", f"{spent} and {result.seconds:.1f} s")
+    say_field("Spent", ", ".join([*spent, f"{result.seconds:.1f} s"]))
     if out:
         say_field("Saved", str(out))
