@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from shiftlearn.bits import Bits, Rng, cube
+from shiftlearn.bits import Array, Bits, Rng, cube
 from shiftlearn.errors import InputError
 from shiftlearn.learners.batch.layout import Batch, Role, joined
 from shiftlearn.limits import require_inputs, require_memory
@@ -50,10 +50,12 @@ def design_batch(method: str, d: int, budget: int, rng: Rng, centres: Bits | Non
     pairs = audit_pairs(budget)
     rows = budget - 2 * pairs
     if centres is not None:
-        near = _around(centres, rows + pairs, rng)
-        return joined([Batch.of(near[:rows], Role.NEAR), _audit(near[rows:])])
+        near, held = _around(centres, rows, rng), _around(centres, 20 * pairs, rng)
+        # Rows from one deal are not independent, so the audit takes a few from a large one.
+        return joined([Batch.of(near, Role.NEAR), _audit(rng.permutation(held)[:pairs])])
     if method == "parity":
-        parts = [Batch.of(_light_rows(d, rows, rng), Role.NEAR)]
+        weights = np.minimum(np.resize(_PARITY_WEIGHTS, rows), (d + 1) // 2)
+        parts = [Batch.of(_dealt(weights, d, rng), Role.NEAR)]
     else:
         coset_share, plain_share, steps_per_input = _SHARES[method]
         parts = _coset_walks(d, int(coset_share * rows), steps_per_input, rng)
@@ -82,14 +84,15 @@ def _audit(x: Bits) -> Batch:
 def _around(centres: Bits, n: int, rng: Rng) -> Bits:
     d = centres.shape[1]
     # Among few inputs, these rates would mostly repeat the centre.
-    rates = tuple(min(0.4, rate * max(1, 20 / d)) for rate in _AROUND_RATES)
-    rows: Bits = centres[rng.integers(len(centres), size=n)] ^ _sparse(n, d, rates, rng)
+    rates = np.minimum(0.4, np.resize(_AROUND_RATES, n) * max(1, 20 / d))
+    flips = _dealt(rng.binomial(d, rates), d, rng)
+    rows: Bits = centres[rng.integers(len(centres), size=n)] ^ flips
     return rows
 
 
-def _light_rows(d: int, n: int, rng: Rng) -> Bits:
-    """Rows with few 1s, which are dealt from shuffled decks so that no input is neglected."""
-    weights = np.minimum(np.resize(_PARITY_WEIGHTS, n), (d + 1) // 2)
+def _dealt(weights: Array, d: int, rng: Rng) -> Bits:
+    """Rows with about so many 1s, dealt from shuffled decks so that no input is neglected."""
+    n = len(weights)
     rows = np.repeat(np.arange(n), weights)
     decks = rng.permuted(np.tile(np.arange(d), (len(rows) // d + 1, 1)), axis=1)
     x = np.zeros((n, d), dtype=np.uint8)

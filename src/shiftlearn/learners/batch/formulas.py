@@ -17,6 +17,7 @@ _ROUND_WORK = 2e8
 _ROUNDS = 14
 _PATIENCE = 4
 _FOCUS = 24
+_PLAIN_BITS = 12  # rows that are not spread by a walk may barely tell an XOR from an AND
 _DISTILLED_ROWS = 16_384
 _STEP_ROUNDS = 5
 _TANGLED = 1.2  # a redundancy above this means that much of the rule is still missing
@@ -62,6 +63,8 @@ class FormulaSearch:
             if idle >= self._effort * (1 if best.cost < 12 else _PATIENCE):
                 break
         # The search may have found the right function in a wrong form, which errs on a few rows.
+        if not len(self._screener.steps[0]) and plain.bits < best.bits + _PLAIN_BITS:
+            best = plain
         rivals = [plain, *starts[2:]]
         if trees and 12 < best.cost < 3 * READABLE_COST:
             rivals += self._distilled(best)
