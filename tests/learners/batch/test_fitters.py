@@ -81,7 +81,8 @@ def test_peeling_finds_dense_parities_with_rows_missing():
 )
 def test_a_family_is_recovered_exactly(spec, method, budget):
     result = learn(f"{spec},seed=1", method=method, budget=budget, noise=0.05, seed=1)
-    assert (result.clean_error, result.learned.verdict) == (0, "consistent")
+    # Noise makes about 1 exact rule in 300 "approximate", so verdicts are tested as rates.
+    assert result.clean_error == result.learned.interval[0] == 0 and result.learned.found
     assert result.bill.labels == budget
 
 
