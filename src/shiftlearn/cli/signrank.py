@@ -6,6 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.overwriting import refuse_overwriting
 from shiftlearn.cli.progress import progress
 from shiftlearn.errors import InputError, ShiftlearnError
 
@@ -55,8 +56,7 @@ def command(
             raise InputError("--verify writes nothing. Leave out -o.")
         _verify(verify, given[0], json)
         return
-    if out and matrix and out.exists() and Path(matrix).exists() and out.samefile(matrix):
-        raise InputError(f"-o would overwrite the matrix {matrix}. Choose another path.")
+    refuse_overwriting(out, [Path(matrix) if matrix else None])
     from shiftlearn.api.complexity import sign_rank, threshold_degree
     from shiftlearn.formats.certificates import save_certificate
 
