@@ -36,12 +36,16 @@ def progress(title: str) -> Iterator[Report]:
 class _PlainLines:
     def __init__(self, title: str) -> None:
         self._title = title
-        self._start = time.monotonic()
+        self._first: tuple[float, float] | None = None
         self._wait = 5.0
 
     def __call__(self, done: float, total: float, status: str) -> None:
-        elapsed = time.monotonic() - self._start
-        if elapsed >= self._wait and 0 < done < total:
+        if not 0 < done < total:
+            return
+        # The clock starts with the first progress, so that compiling does not skew the estimate.
+        start, done_at_start = self._first = self._first or (time.monotonic(), done)
+        elapsed = time.monotonic() - start
+        if elapsed >= self._wait and done > done_at_start:
             self._wait = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 4)
-            left = timedelta(seconds=round(elapsed * (total - done) / done))
+            left = timedelta(seconds=round(elapsed * (total - done) / (done - done_at_start)))
             tell(f"{self._title}: {done / total:.0%}, about {left} left. {status}".strip())
