@@ -102,7 +102,8 @@ class Finite(Distribution):
 
     def sample(self, n: int, rng: Rng) -> Bits:
         chosen = np.searchsorted(self._totals, rng.random(n) * self._totals[-1], side="right")
-        return np.take(self.points, chosen, axis=0)
+        rows: Bits = self.points[chosen]
+        return rows
 
     def log_mass(self, x: Bits) -> Array:
         return log([self._mass.get(row.tobytes(), 0.0) for row in x])
