@@ -5,6 +5,7 @@ from collections.abc import Collection
 from shiftlearn.bits import Bits, seeded
 from shiftlearn.blackbox.runner import Command, CommandLabelled, Progress, run_table
 from shiftlearn.errors import notice
+from shiftlearn.experiments.cores import job_count
 from shiftlearn.formats.files import PathLike
 from shiftlearn.formats.outputs import resolve_outputs
 from shiftlearn.formats.tables.labelling import Labelled, label_table
@@ -67,13 +68,11 @@ def label_with_command(
     a missing label. Runs are logged beside `out`, so that a second call does only what is left.
     `progress` is called with the runs done, the runs in all and a line of status.
     """
-    import joblib
-
     return run_table(
         Command(command, timeout, pass_codes, fail_codes),
         queries,
         out,
-        jobs=joblib.cpu_count() if jobs is None else jobs,
+        jobs=job_count(None) if jobs is None else jobs,
         seed=seed,
         retry_missing=retry_missing,
         restart=restart,

@@ -7,6 +7,7 @@ import numpy as np
 from shiftlearn.bits import Bits
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.learners.base import Learned, Plan, Problem, Verdict
+from shiftlearn.learners.rates import clopper_pearson
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle
 
@@ -41,7 +42,7 @@ def carry_out(plan: Plan, teacher: Teacher, test: Distribution) -> Learned:
 
 def graded(learned: Learned, predictions: Bits, labels: Bits, noise: float) -> Learned:
     """The answer with a verdict, and a Clopper-Pearson interval on its clean error."""
-    from scipy.special import bdtrc, betaincinv
+    from scipy.special import bdtrc
 
     n, wrong = len(labels), predictions != labels
     errors = int(wrong.sum())
@@ -52,8 +53,7 @@ def graded(learned: Learned, predictions: Bits, labels: Bits, noise: float) -> L
     def unlikely(at_least: int, trials: int, chance: float) -> bool:
         return bool(at_least > 0 and bdtrc(at_least - 1, trials, chance) < _SIGNIFICANCE)
 
-    low = clean(betaincinv(errors, n - errors + 1, 0.025)) if errors else 0.0
-    high = clean(betaincinv(errors + 1, n - errors, 0.975)) if errors < n else 1.0
+    low, high = map(clean, clopper_pearson(errors, n, 0.025))
     # Where the rule departs from the commoner label, it must be right more often than wrong.
     departs = predictions != (2 * int(labels.sum()) > n)
     verdict: Verdict = "none"

@@ -9,10 +9,11 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import bdtrc, betaincinv, betaln
+from scipy.special import bdtrc, betaln
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.learners.base import Verdict
+from shiftlearn.learners.rates import clopper_pearson
 
 _FOUND_LEVEL = 2e-4
 _CONFIRMED_LEVEL = 0.01
@@ -58,7 +59,9 @@ def assess(
     else:
         # With no repeats and no declared rate, any share of the errors may be noise.
         chance = noise or 0.0
-        least, most = (_between(rate, chance, 1 - chance) for rate in _limits(errors, n, 0.025))
+        least, most = (
+            _between(rate, chance, 1 - chance) for rate in clopper_pearson(errors, n, 0.025)
+        )
         estimate = _between(errors / n, chance, 1 - chance)
         interval = (0.0 if noise is None else least, most)
     hits = int((labels[answers == 1] == 1).sum())
@@ -99,14 +102,14 @@ def _from_pairs(
     (k0, m0), (k1, m1) = groups
     if min(_fisher(k0, m0, k1, m1), _fisher(k1, m1, k0, m0)) > _LOPSIDED_LEVEL:
         groups = [(k0 + k1, n)]
-    limits = [_limits(k, m, 0.005 / len(groups)) for k, m in groups]
+    limits = [clopper_pearson(k, m, 0.005 / len(groups)) for k, m in groups]
     least, most = _flip_rate(min(min(limits))), _flip_rate(max(map(max, limits)))
     rates = [(_flip_rate((k + 0.5) / (m + 1)), m / n) for k, m in groups]
     if declared is not None:
         least, most, rates = declared, declared, [(declared, 1.0)]
     chance = sum(share * rate**2 for rate, share in rates)
     noise = sum(share * rate for rate, share in rates)
-    low, high = _limits(errors, n, 0.01)[0], _limits(errors, n, 0.03)[1]
+    low, high = clopper_pearson(errors, n, 0.01)[0], clopper_pearson(errors, n, 0.03)[1]
     interval = (
         _between(low, most**2, (1 - least) ** 2, 0.0),
         _between(max(high, least**2 + 1 / n), least**2, (1 - most) ** 2),
@@ -123,13 +126,6 @@ def _between(rate: float, if_right: float, if_wrong: float, unknown: float = 1.0
 
 def _flip_rate(differing: float) -> float:
     return (1 - math.sqrt(max(0.0, 1 - 2 * differing))) / 2
-
-
-def _limits(count: int, n: int, tail: float) -> tuple[float, float]:
-    """Clopper-Pearson limits on a rate, each of which fails with chance `tail`."""
-    low = betaincinv(count, n - count + 1, tail) if count else 0.0
-    high = betaincinv(count + 1, n - count, 1 - tail) if count < n else 1.0
-    return float(low), float(high)
 
 
 def _association(answers: Bits, labels: Bits) -> float:
