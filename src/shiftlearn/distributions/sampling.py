@@ -30,6 +30,7 @@ class ProductSampler:
 
 _STRIDE = np.uint64(0x9E3779B97F4A7C15)
 _HIGH = np.uint64(0x8080808080808080)
+_BYTE_NUMBERS = np.uint64(0x0001020304050607)  # times 256^k, its top byte is k
 
 
 @inline
@@ -57,7 +58,6 @@ def _sample(n: int, d: int, top: Array, rest: Array, edges: Array, seed: np.uint
     ties = np.empty(batch * words, dtype=np.uint64)
     tied_words = np.empty(batch * words + 1, dtype=np.int64)
     padded = ones.view(np.uint8)
-    tie_bytes = ties.view(np.uint8)
     choice_seed, tie_seed = _random_word(seed, -1), _random_word(seed, -2)
     for start in range(0, n, batch):
         rows = min(batch, n - start)
@@ -80,11 +80,13 @@ def _sample(n: int, d: int, top: Array, rest: Array, edges: Array, seed: np.uint
             tied_words[count] = w
             count += ties[w] != 0
         for w in tied_words[:count]:
-            r = w // words
-            for i in range(8 * w, 8 * w + 8):
-                if tie_bytes[i]:
-                    u = _random_fraction(tie_seed, 8 * start * words + i)
-                    padded[i] = u < rest[chosen[r], i - 8 * r * words]
+            r, tied = w // words, ties[w]
+            while tied:
+                lowest = tied & (np.uint64(0) - tied)
+                i = 8 * w + np.int64((lowest >> np.uint64(7)) * _BYTE_NUMBERS >> np.uint64(56))
+                u = _random_fraction(tie_seed, 8 * start * words + i)
+                padded[i] = u < rest[chosen[r], i - 8 * r * words]
+                tied ^= lowest
         for r in range(rows):
             source, row = padded[8 * r * words :], x[start + r]
             for i in range(d):

@@ -25,7 +25,7 @@ from shiftlearn.nets.engines import require_torch
 from shiftlearn.spec import Spec, all_arguments, load, look_up, parse_spec
 
 # Raise one whenever a change alters what a run of that kind computes from the same fields.
-ALGORITHM_VERSIONS = {TrainRun: 1, LearnRun: 1}
+ALGORITHM_VERSIONS = {TrainRun: 2, LearnRun: 1}
 
 _SHIFT_KEYS = ("shift", "test", "then")
 

@@ -217,14 +217,16 @@ def _backward(
                     block = (written * rows + part * _SIDE) * _SIDE
                     s = _add_rows(s, work.active_rows[part, unit], deltas, block, column, _SIDE)
                 for i in range(4):
-                    descend(weights, velocities, at + unit * _SIDE + i * LANES, s[i], rule)
+                    descend(
+                        weights, velocities, at + unit * _SIDE + i * LANES, splat(1), s[i], rule
+                    )
     for written in range(last, end):
         at = layout.starts[layer] + (written - last + 1) * stride - _SIDE
         for i in range(4):
             gradient = zero
             for r in range(rule.batch):
                 gradient = gradient + load(deltas, (written * rows + r) * _SIDE + i * LANES)
-            descend(weights, velocities, at + i * LANES, gradient, rule)
+            descend(weights, velocities, at + i * LANES, splat(1), gradient, rule)
 
 
 @lean_kernel

@@ -18,12 +18,12 @@ ZERO_ENTRY = PAIR_TABLES * PAIR_TABLE  # the entry after the tables, which stays
 class Index(NamedTuple):
     """A batch's rows are padded to a multiple of 4 with copies of the last, whose slope is 0.
 
-    They are then sorted by their number of look-ups, so that four neighbours need about as many.
+    They are then sorted from most look-ups to fewest, so that neighbours need about as many.
     Every array that the tiles use follows that order.
     """
 
     order: Array
-    by_row: Array  # (passes, rows / 4, look-ups, 4): the entries that are not 0
+    by_row: Array  # for each pass, (rows / 4, look-ups, 4) flattened: the entries that are not 0
     counts: Array  # (passes, rows / 4): how many look-ups those four rows need
     by_input: Array  # (groups of rows, inputs)
     nibbles: Array
@@ -36,7 +36,7 @@ def new_index(batch: int, d: int, rows_in_group: int) -> Index:
     passes = -(-groups // PAIR_TABLES)
     return Index(
         order=np.zeros(4 * blocks, dtype=np.int64),
-        by_row=np.zeros((passes, blocks, min(groups, PAIR_TABLES), 4), dtype=np.uint16),
+        by_row=np.zeros((passes, 4 * blocks * PAIR_TABLES), dtype=np.uint16),
         counts=np.zeros((passes, blocks), dtype=np.int64),
         by_input=np.zeros((-(-4 * blocks // rows_in_group), (d // 4 + 1) * 4), dtype=np.uint16),
         nibbles=np.zeros((4 * blocks, groups), dtype=np.uint8),
@@ -51,13 +51,13 @@ def index_rows(x: Bits, index: Index) -> None:
     starts, groups = index.starts, index.nibbles.shape[1]
     starts[:] = 0
     for load in index.loads:
-        starts[load + 1] += 1
-    for load in range(groups):
-        starts[load + 1] += starts[load]
+        starts[groups - load + 1] += 1
+    for zeros in range(groups):
+        starts[zeros + 1] += starts[zeros]
     for r, load in enumerate(index.loads):
-        index.order[starts[load]] = r
-        starts[load] += 1
-    (passes, blocks, most, _), places = index.by_row.shape, index.by_row.reshape(-1)
+        index.order[starts[groups - load]] = r
+        starts[groups - load] += 1
+    (passes, blocks), most, places = index.counts.shape, PAIR_TABLES, index.by_row.reshape(-1)
     for at in range(len(places)):
         places[at] = ZERO_ENTRY
     for part in range(passes):

@@ -29,6 +29,7 @@ from shiftlearn.nets.fused.vectors import (
 from shiftlearn.nets.sgd import Engine, Sgd, State
 
 _SCORED_AT_ONCE = 512
+_FLOATS_IN_CACHE = 1 << 16
 
 
 class ShallowEngine(Engine):
@@ -41,7 +42,7 @@ class ShallowEngine(Engine):
         permuting = has_wide_permute() if permuting is None else permuting
         self._index = new_index(sgd.batch, self._d, permutes.ROWS if permuting else 4)
         self._work = self._scratch(self._index)
-        self._shared = aligned(len(self._index.by_input) * permutes.GROUP) if permuting else None
+        self._shared = permutes.new_shared(self._index) if permuting else None
 
     def train(self, x: Bits, y: Bits) -> Array:
         losses, by_row = np.empty(len(x) // self._rule.batch), aligned(2, len(self._index.order))
@@ -79,7 +80,7 @@ class ShallowEngine(Engine):
             tables=aligned(ZERO_ENTRY + PAIR),
             sums=aligned(max(rows, inputs) * PAIR),
             outputs=aligned(rows * LANES),
-            active=np.zeros((len(self._weights), rows + permutes.ROWS), dtype=np.uint16),
+            active=aligned(len(self._weights), -(-rows // tables.ROWS_A_WORD) * LANES),
             slopes=aligned(rows + permutes.ROWS),
         )
 
@@ -93,24 +94,26 @@ def _train(
     rule: Rule,
     index: Index,
     work: Scratch,
-    shared: Array | None,
+    shared: permutes.Shared | None,
     by_row: Array,
     losses: Array,
 ) -> None:
     batch, d, steps, scores, slopes = rule.batch, x.shape[1], len(losses), by_row[0], by_row[1]
-    # A tile's backward pass runs just before its next forward pass, while it is in the cache.
+    # A band of tiles runs its backward pass and its next forward pass while it is in the cache.
+    band = TILES * max(1, _FLOATS_IN_CACHE // (TILES * weights[0].size))
     for step in range(steps + 1):
         rows = x[step * batch : (step + 1) * batch]
         if step < steps:
             index_rows(rows, index)
-        for tile in range(len(weights)):
+        for first in range(0, len(weights), band):
+            end = min(first + band, len(weights))
             if shared is None:
-                if step > 0:
+                for tile in range(first, end if step > 0 else first):
                     tables.backward(weights, velocities, tile, rule, index, work)
-            elif step > 0 and tile % TILES == 0:
-                permutes.backward_four(weights, velocities, tile, rule, index, work, shared)
-            if step < steps and tile % 2:
-                tables.forward_two(weights, tile - 1, index, work)
+            elif step > 0:
+                permutes.backward(weights, velocities, first, end, rule, index, work, shared)
+            if step < steps:
+                tables.forward(weights, first, end, index, work)
         if step == steps:
             break
         _collect(weights, index, work, scores)
@@ -119,20 +122,19 @@ def _train(
         for place, r in enumerate(index.order):
             work.slopes[place] = slopes[r]
         gradient = keep(np.uint16(1), splat(slopes.sum()))
-        descend(weights, velocities, (d + 2) * LANES, gradient, rule)
+        descend(weights, velocities, (d + 2) * LANES, splat(1), gradient, rule)
         if shared is None:
             index_inputs(rows, 4, index)
         else:
             index_inputs(rows, permutes.ROWS, index)
-            permutes.tabulate_slopes(index, work, shared)
+            permutes.prepare(index, work, shared)
 
 
 @lean_kernel
 def _score(weights: Array, x: Bits, index: Index, work: Scratch, scores: Array) -> None:
     for start in range(0, len(x), len(index.order)):
         index_rows(x[start : start + len(index.order)], index)
-        for tile in range(0, len(weights), 2):
-            tables.forward_two(weights, tile, index, work)
+        tables.forward(weights, 0, len(weights), index, work)
         _collect(weights, index, work, scores[start:])
 
 

@@ -54,11 +54,15 @@ def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
 
 
 @inline
-def descend(weights: Array, velocities: Array, offset: int, gradient: Any, rule: Rule) -> None:
+def descend(
+    weights: Array, velocities: Array, offset: int, scale: Any, gradient: Any, rule: Rule
+) -> None:
+    """Follow `scale * gradient`. Apart, the scale and the rate can be multiplied outside a loop."""
     old = load(weights, offset)
-    step = gradient
     if rule.has_velocity:
-        step = step + splat(rule.weight_decay) * old
+        step = scale * gradient + splat(rule.weight_decay) * old
         step = step + splat(rule.momentum) * load(velocities, offset)
         store(velocities, offset, step)
-    store(weights, offset, old - splat(rule.lr) * step)
+        store(weights, offset, old - splat(rule.lr) * step)
+    else:
+        store(weights, offset, old - splat(rule.lr) * scale * gradient)

@@ -22,6 +22,7 @@ LANES = 16
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ["contract"]  # lets a multiplication and an addition become one instruction
 _INT32 = ir.IntType(32)
+_WORDS = ir.VectorType(_INT32, LANES)
 _ZERO = ir.Constant(_FLOATS, None)
 
 
@@ -103,12 +104,31 @@ def _keep(builder: Any, mask: Any, value: Any) -> Any:
     return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), value, _ZERO)
 
 
-def _add_active(_: Any, total: Any, factor: Any, z: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        added = builder.fadd(args[0], builder.fmul(*args[1:], flags=_FUSE), flags=_FUSE)
-        return builder.select(builder.fcmp_ordered(">", args[2], _ZERO), added, args[0])
+def _on_words(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation that takes each lane as 32 bits. A single number stands for every lane."""
 
-    return _vector(_vector, _vector, _vector), emit
+    def words(builder: Any, value: Any) -> Any:
+        if value.type != _FLOATS:
+            value = _splat(builder, builder.bitcast(value, ir.FloatType()))
+        return builder.bitcast(value, _WORDS)
+
+    return lambda b, *values: b.bitcast(emit(b, *(words(b, v) for v in values)), _FLOATS)
+
+
+def _push_sign(builder: Any, word: Any, value: Any) -> Any:
+    one, top = (ir.Constant(_WORDS, [places] * LANES) for places in (1, 31))
+    return builder.or_(builder.shl(word, one), builder.lshr(value, top))
+
+
+def _ones_if_odd(builder: Any, word: Any) -> Any:
+    top = ir.Constant(_WORDS, [31] * LANES)
+    return builder.ashr(builder.shl(word, top), top)
+
+
+def _clipped(comparison: str) -> Any:
+    return _unary(
+        _vector, _vector, lambda b, v: b.select(b.fcmp_ordered(comparison, v, _ZERO), v, _ZERO)
+    )
 
 
 def _interleave(start: int) -> Any:
@@ -118,10 +138,9 @@ def _interleave(start: int) -> Any:
 
 def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        integers = ir.VectorType(_INT32, LANES)
-        places = builder.bitcast(args[2], integers)
+        places = builder.bitcast(args[2], _WORDS)
         if has_wide_permute():
-            kind = ir.FunctionType(_FLOATS, [_FLOATS, integers, _FLOATS])
+            kind = ir.FunctionType(_FLOATS, [_FLOATS, _WORDS, _FLOATS])
             name = "llvm.x86.avx512.vpermi2var.ps.512"
             function = cgutils.get_or_insert_function(builder.module, kind, name)
             return builder.call(function, [args[0], places, args[1]])
@@ -146,12 +165,14 @@ def _define(symbol: Any, instruction: str) -> None:
 load = intrinsic(_load)
 store = intrinsic(_store)
 permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
-add_active = intrinsic(_add_active)  # total + factor * relu(z)
 splat = _unary(_vector, types.float32, _splat)
 total = _unary(types.float32, _vector, _total)
 positive = _unary(types.uint16, _vector, _positive)  # a bit for each lane above 0
 keep = _binary(types.uint16, _keep)  # zeroes the lanes whose bit is 0
-relu = _unary(_vector, _vector, lambda b, v: b.select(b.fcmp_ordered(">", v, _ZERO), v, _ZERO))
+relu, negative_part = _clipped(">"), _clipped("<")
+push_sign = _binary(_vector, _on_words(_push_sign))  # shifts a word left, and a sign bit in
+drop_bits = _binary(types.int32, _on_words(lambda b, count, word: b.lshr(word, count)))
+keep_if_odd = _binary(_vector, _on_words(lambda b, word, v: b.and_(_ones_if_odd(b, word), v)))
 interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
 lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
 
