@@ -3,7 +3,7 @@
 from collections.abc import Collection
 
 from shiftlearn.bits import Bits, seeded
-from shiftlearn.blackbox.runner import Command, CommandLabelled, Progress, run_table
+from shiftlearn.blackbox.runner import Command, CommandLabelled, run_table
 from shiftlearn.errors import notice
 from shiftlearn.experiments.cores import job_count
 from shiftlearn.formats.files import PathLike
@@ -12,6 +12,7 @@ from shiftlearn.formats.tables.labelling import Labelled, label_table
 from shiftlearn.formats.targets import TargetLike
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.limits import require_noise
+from shiftlearn.progress import Report
 
 
 def label(
@@ -59,7 +60,7 @@ def label_with_command(
     seed: int = 0,
     retry_missing: bool = False,
     restart: bool = False,
-    progress: Progress | None = None,
+    progress: Report | None = None,
 ) -> CommandLabelled:
     """Run a shell line for each row of `queries`, and copy the table to `out` with labels.
 

@@ -1,19 +1,21 @@
 """Run studies, read their results, and draw their reports."""
 
+import tomllib
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from shiftlearn.experiments.cores import Report
+from shiftlearn.errors import InputError
 from shiftlearn.experiments.store import Store, tidy_row
 from shiftlearn.experiments.study import read_study
 from shiftlearn.experiments.sweep import SweepResult, run_sweep
 from shiftlearn.experiments.tracking import curve_rows
 from shiftlearn.formats.files import PathLike
 from shiftlearn.formats.records import require_folder
+from shiftlearn.progress import Report
 from shiftlearn.spec import look_up
 
-FIGURES = ("fig1", "fig2", "fig3", "fig4")
+FIGURES = ("fig1", "fig2", "fig3", "fig4", "table1")
 
 
 def sweep(
@@ -40,15 +42,29 @@ def reproduce(
     out: PathLike,
     *,
     quick: bool = False,
+    circuits: PathLike | None = None,
     jobs: int | None = None,
     scheduler: str | None = None,
     progress: Report | None = None,
 ) -> SweepResult:
-    """Run the study behind one of the paper's figures, and write its report into `out`."""
+    """Run the study behind one of the paper's figures or its table, and write a report into `out`.
+
+    Table 1 also covers real circuits, if `circuits` is a folder that holds them.
+    """
     look_up(figure, dict.fromkeys(FIGURES), "figure")
     name = f"{figure}-quick.toml" if quick else f"{figure}.toml"
-    with resources.as_file(resources.files("shiftlearn.experiments") / "studies" / name) as study:
-        result = sweep(study, out, jobs=jobs, scheduler=scheduler, progress=progress)
+    study = resources.files("shiftlearn.experiments") / "studies" / name
+    if figure == "table1":
+        from shiftlearn.experiments.table_one import run_table
+
+        require_folder(out)
+        plan, folder = tomllib.loads(study.read_text()), Path(circuits) if circuits else None
+        result = run_table(plan, folder, Store(out), jobs, scheduler, progress)
+    elif circuits is not None:
+        raise InputError(f"{figure} uses no circuits. Leave out --circuits, or ask for table1.")
+    else:
+        with resources.as_file(study) as path:
+            result = sweep(path, out, jobs=jobs, scheduler=scheduler, progress=progress)
     if result.runs:
         write_report(out)
     return result

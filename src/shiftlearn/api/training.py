@@ -10,7 +10,6 @@ from shiftlearn.bits import seeded
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.errors import InputError, notice
 from shiftlearn.experiments.comparison import train_all
-from shiftlearn.experiments.cores import Report
 from shiftlearn.experiments.feeds import draw_shift
 from shiftlearn.experiments.runs import TrainRun, hidden_widths, whole_numbers
 from shiftlearn.experiments.tracking import Tracker, TrainResult
@@ -24,6 +23,7 @@ from shiftlearn.functions.network import Network
 from shiftlearn.limits import require_range
 from shiftlearn.nets.engines import require_torch
 from shiftlearn.nets.sgd import Engine, initial_state
+from shiftlearn.progress import Report
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import os
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from datetime import timedelta
@@ -25,8 +25,7 @@ from shiftlearn.formats.tables.reader import Table, read_table
 from shiftlearn.formats.tables.sheet import Sheet
 from shiftlearn.formats.tables.vocabulary import ABSENT
 from shiftlearn.limits import require_range
-
-Progress = Callable[[float, float, str], None]
+from shiftlearn.progress import Report
 
 _CANNOT_START = (126, 127)  # the shell's statuses for a command that it cannot run or find
 _FIRST_RUNS = 10
@@ -96,7 +95,7 @@ def run_table(
     seed: int,
     retry_missing: bool,
     restart: bool,
-    progress: Progress | None,
+    progress: Report | None,
 ) -> CommandLabelled:
     require_range("--jobs", jobs, 1, 1024)
     if Path(out).is_dir():
@@ -159,7 +158,7 @@ def _run(
     runs: dict[str, Run],
     log: int,
     jobs: int,
-    progress: Progress | None,
+    progress: Report | None,
 ) -> None:
     """Run the `pending` rows, and add them to `runs`."""
     variables = variable_names(table.names)

@@ -2,14 +2,12 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
 
 from shiftlearn.cli.output import printable, tell
-
-# Called with the work done, the work in all, and a few words on the present state.
-Report = Callable[[float, float, str], None]
+from shiftlearn.progress import Report
 
 _SECONDS_BETWEEN_LINES = 15
 

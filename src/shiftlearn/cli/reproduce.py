@@ -1,30 +1,42 @@
 """shiftlearn reproduce"""
 
+from functools import partial
+from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from shiftlearn.cli import options
-from shiftlearn.cli.runs import run_study
+from shiftlearn.cli.runs import run_study, say_table_one
 
 
 def command(
-    figure: Annotated[str, Argument(metavar="FIGURE", help="fig1, fig2, fig3 or fig4.")],
+    figure: Annotated[str, Argument(metavar="FIGURE", help="fig1, fig2, fig3, fig4 or table1.")],
     out: options.ResultFolder,
     quick: Annotated[
-        bool, Option("--quick", help="Fewer seeds and steps: minutes in place of an hour.")
+        bool, Option("--quick", help="Fewer seeds and steps: minutes in place of hours.")
     ] = False,
+    circuits: Annotated[
+        Path | None, Option(metavar="DIR", help="For table1: a folder with the real circuits.")
+    ] = None,
     jobs: options.Jobs = None,
     scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
-    """Reproduce a figure of the distribution-shift paper."""
+    """Reproduce a figure or the table of the distribution-shift paper."""
     from shiftlearn.api.studies import reproduce
 
     run_study(
         lambda report: reproduce(
-            figure, out, quick=quick, jobs=jobs, scheduler=scheduler, progress=report
+            figure,
+            out,
+            quick=quick,
+            circuits=circuits,
+            jobs=jobs,
+            scheduler=scheduler,
+            progress=report,
         ),
         json,
         f"The report is {out / 'report.html'}",
+        partial(say_table_one, out) if figure == "table1" else None,
     )

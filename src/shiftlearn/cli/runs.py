@@ -1,11 +1,13 @@
 """Printing the runs of `train`, `sweep` and `reproduce`."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from shiftlearn.cli import output
-from shiftlearn.cli.progress import Report, progress
+from shiftlearn.cli.progress import progress
 from shiftlearn.errors import ShiftlearnError
+from shiftlearn.progress import Report
 
 _MOST_ROWS = 80
 
@@ -24,7 +26,26 @@ def say_runs(result: dict[str, Any], as_json: bool) -> None:
             output.say("Figures are medians over the seeds.")
 
 
-def run_study(run: Callable[[Report], Any], as_json: bool, closing: str) -> None:
+def say_table_one(folder: Path) -> None:
+    from shiftlearn.experiments.store import Store
+    from shiftlearn.report import table_one
+
+    store = Store(folder)
+    records = {key: stored.record for key, stored in store.results().items()}
+    for study in filter(table_one.is_table, store.studies()):
+        for table in table_one.tables(table_one.rows_of(study, records)):
+            output.say(table.title)
+            output.say_table(table.header, table.rows)
+            output.say()
+    output.say(table_one.LEGEND)
+
+
+def run_study(
+    run: Callable[[Report], Any],
+    as_json: bool,
+    closing: str,
+    show: Callable[[], None] | None = None,
+) -> None:
     """Run a sweep and print its outcome. It fails if any run did, once all are through."""
     try:
         with progress("sweep") as report:
@@ -32,7 +53,10 @@ def run_study(run: Callable[[Report], Any], as_json: bool, closing: str) -> None
     except KeyboardInterrupt:
         output.tell("Interrupted. Finished runs are kept, and the same command resumes.")
         raise
-    say_runs(result.to_dict(), as_json)
+    if show and result.runs and not as_json:
+        show()
+    else:
+        say_runs(result.to_dict(), as_json)
     if not as_json:
         output.say(f"Computed {result.computed} and reused {result.reused}. {closing}")
     for failure in result.failed[:_MOST_ROWS]:

@@ -50,3 +50,14 @@ def ladder(d: int, rng: Rng, *, anchors: int = 4) -> Distribution:
     require_memory(200 * anchors * d, "the ladder")
     points = rng.integers(2, size=(anchors, d)) if anchors > 1 else np.zeros((1, d))
     return Mixture([Product(np.abs(point - rate)) for point in points for rate in LADDER_RATES])
+
+
+def mirrored(d: int, rng: Rng, *, pairs: int = 2, share: float = 0.6) -> Distribution:
+    """Uniform rows, and a `share` near anchors or their opposites. One pair is 0s and 1s."""
+    require_range("pairs", pairs, 1, 1000)
+    require_range("share", share, 0, 1)
+    require_memory(400 * pairs * d, "the anchors")
+    points = rng.integers(2, size=(pairs, d)) if pairs > 1 else np.zeros((1, d))
+    rates = np.geomspace(1 / max(d, 10), 0.35, 5)
+    near = [Product(np.abs(point - rate)) for point in (*points, *(1 - points)) for rate in rates]
+    return Mixture([uniform(d), Mixture(near)], [1 - share, share])

@@ -12,7 +12,7 @@ from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.spec import Spec, arguments, build, load, look_up
 
-DEFAULT_SHIFT = "ladder:anchors=4"
+DEFAULT_SHIFT = "mirrored:pairs=2"
 
 # A recipe's first parameter is `d`, or `target` if it depends on it. `rng` may follow.
 SHIFTS = {
@@ -22,6 +22,7 @@ SHIFTS = {
     "low-weight": "distributions.recipes:low_weight",
     "random-bias": "distributions.recipes:random_bias",
     "ladder": "distributions.recipes:ladder",
+    "mirrored": "distributions.recipes:mirrored",
     "low-weight-slices": "distributions.theorems:low_weight_slices",
     "chebyshev": "distributions.theorems:chebyshev",
     "pattern-anchors": "distributions.theorems:pattern_anchors",

@@ -4,13 +4,14 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from shiftlearn.experiments.cores import Report, in_threads, job_count
+from shiftlearn.experiments.cores import in_threads, job_count
 from shiftlearn.experiments.runs import TrainRun
 from shiftlearn.experiments.tracking import History, TrainResult
 from shiftlearn.experiments.training import OwnEngine, Trainer, advancing, cohorts, memory_needed
 from shiftlearn.formats.shifts import shift_label
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.limits import require_memory
+from shiftlearn.progress import Report
 
 
 def train_all(

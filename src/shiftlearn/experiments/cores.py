@@ -1,4 +1,4 @@
-"""What parallel jobs share: how many to run, threads to run them in, and progress."""
+"""What parallel jobs share: how many to run, and threads to run them in."""
 
 import threading
 from collections.abc import Callable, Sequence
@@ -10,9 +10,6 @@ from threadpoolctl import threadpool_limits
 from shiftlearn.limits import require_range
 
 T = TypeVar("T")
-
-# Called with the work done, the work in all, and a few words on the present state.
-Report = Callable[[float, float, str], None]
 
 
 def job_count(jobs: int | None) -> int:

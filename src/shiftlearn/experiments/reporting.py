@@ -2,7 +2,7 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from shiftlearn.experiments.store import Store, Stored, tidy_row
 from shiftlearn.formats.files import PathLike, write_bytes
 from shiftlearn.formats.records import write_records
+from shiftlearn.report import table_one
 from shiftlearn.report.page import Section, render_page
 from shiftlearn.report.panels import DRAW, draw_probe
 from shiftlearn.report.style import new_figure, plain, render
@@ -32,7 +33,7 @@ def write_report(folder: PathLike) -> Path:
     def with_curves(runs: Sequence[Record]) -> list[Record]:
         return [run | {"curve": found[run["id"]].curve()} for run in runs]
 
-    sections, unplaced, names = [], dict(records), set[str]()
+    sections, unplaced, names = list[Section](), dict(records), set[str]()
 
     def add(title: str, text: str, runs: list[Record], figures: dict[str, Figure]) -> None:
         images = [(name, _save(store.folder, name, f, names)) for name, f in figures.items()]
@@ -42,15 +43,19 @@ def write_report(folder: PathLike) -> Path:
         wanted = list(dict.fromkeys(run for panel in study["panels"] for run in panel["runs"]))
         if not (runs := [records[run] for run in wanted if run in records]):
             continue
+        for run_id in wanted:
+            unplaced.pop(run_id, None)
+        text = f"{len(runs)} of the study's {len(wanted)} runs are finished."
+        if table_one.is_table(study):
+            rows = table_one.rows_of(study, {run["id"]: run for run in with_curves(runs)})
+            sections += _table_sections(rows, text, store.folder, names)
+            continue
         panels = [
             (panel["title"], panel["plot"], with_curves(present))
             for panel in study["panels"]
             if (present := [records[run] for run in panel["runs"] if run in records])
         ]
-        text = f"{len(runs)} of the study's {len(wanted)} runs are finished."
         add(study["title"], text, runs, {study["title"].partition(":")[0]: figure_of(panels)})
-        for run_id in wanted:
-            unplaced.pop(run_id, None)
     for position, runs in enumerate(grouped(list(unplaced.values()), ["target"])):
         target = runs[0]["target"]
         drawn = position < _MOST_FIGURES
@@ -60,6 +65,17 @@ def write_report(folder: PathLike) -> Path:
     page = store.folder / "report.html"
     write_bytes(page, render_page("shiftlearn results", _INTRODUCTION, sections))
     return page
+
+
+def _table_sections(
+    rows: list[table_one.Row], text: str, folder: Path, taken: set[str]
+) -> Iterator[Section]:
+    for table in table_one.tables(rows):
+        images = []
+        if table.plotted:
+            name, figure = f"table1 {table.header[0]}", table_one.draw_curves(table.plotted)
+            images.append((table.title, _save(folder, name, figure, taken)))
+        yield Section(table.title, f"{text} {table_one.LEGEND}", images, table.header, table.rows)
 
 
 def figure_of(panels: Sequence[tuple[str, str, list[Record]]]) -> Figure:

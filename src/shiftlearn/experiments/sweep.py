@@ -12,13 +12,14 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shiftlearn.errors import notice
-from shiftlearn.experiments.cores import Report, job_count
+from shiftlearn.experiments.cores import job_count
 from shiftlearn.experiments.identity import Job
 from shiftlearn.experiments.pools import DaskPool, LocalPool, Pool, Slice
 from shiftlearn.experiments.runs import TrainRun
 from shiftlearn.experiments.store import Store
 from shiftlearn.experiments.training import cohorts
 from shiftlearn.experiments.worker import Outcome
+from shiftlearn.progress import Report
 
 SLICE_SECONDS = 15.0
 

@@ -36,6 +36,11 @@ def save_distribution(
     write_document(path, "shift", VERSION, body)
 
 
+def load_notes(path: PathLike) -> dict[str, Any]:
+    """What was saved about a distribution."""
+    return dict(read_document(path, "shift", VERSION).get("about", {}))
+
+
 def load_distribution(path: PathLike) -> Distribution:
     document = read_document(path, "shift", VERSION)
     try:

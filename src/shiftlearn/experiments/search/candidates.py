@@ -1,77 +1,100 @@
-"""The shifts that a search proposes. Each is a mixture of products."""
+"""The shifts that a search proposes. Each mixes uniform rows with rows near anchors."""
 
-import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from shiftlearn.bits import Array, Rng
+from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.distributions.anchored import Anchored
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.distributions.mixture import Mixture
-from shiftlearn.distributions.primitives import Product, uniform
+from shiftlearn.experiments.search.proxies import Profile
 
-_RUNGS = 4
-_HIGHEST_RATE = 0.35
+_DRAWS = 3
+_STRETCHES = (1.0, 1.25)
+_HIGHEST_RATE = 0.25
+_PULL_OF_SENSITIVITY = 4
 
 
 @dataclass(frozen=True)
-class Scope:
-    """The inputs that a shift biases. All others stay uniform."""
+class Plan:
+    anchors: int
+    sensitive: bool  # or else they are random, in opposite pairs
+    share: float
+    flips: float  # in a row, among the inputs that would change its anchor's label
+    other_flips: float | None  # among the irrelevant inputs, which None leaves uniform
 
-    inputs: Array
-    name: str
+
+# Tight rows give first-order signal, which XORs need. Loose rows around many sensitive anchors
+# stress the rare cases of a target that uniform rows almost teach.
+FOR_A_TARGET = (
+    Plan(16, False, 0.6, 0.8, 1.25),
+    Plan(16, False, 0.35, 0.6, 1.25),
+    Plan(16, True, 0.6, 0.8, 1.5),
+    Plan(64, True, 0.4, 0.8, 3),
+    Plan(512, True, 0.6, 0.8, 8),
+    Plan(512, True, 0.5, 0.5, None),
+)
+FOR_A_FAMILY = tuple(
+    Plan(anchors, False, share, flips, None)
+    for anchors, share in ((4, 0.4), (16, 0.4), (16, 0.6))
+    for flips in (0.3, 0.6)
+)
 
 
 @dataclass(frozen=True)
 class Candidate:
     name: str
-    kind: str  # the race takes the best of each kind, since proxies compare only like with like
     distribution: Distribution
     explanation: tuple[str, ...]
 
 
-def propose(d: int, scopes: list[Scope], rng: Rng) -> Iterator[Candidate]:
-    for scope in scopes:
-        k = len(scope.inputs)
-        for anchors, flips, share in itertools.product((0, 1, 2, 4, 8), (0.5, 1.5), (0.2, 0.5)):
-            # The all-zero anchor is one of a kind; random ones differ, so several are tried.
-            for _ in range(3 if anchors else 1):
-                points = rng.integers(2, size=(anchors, k)) if anchors else np.zeros((1, k))
-                yield _ladder(d, scope, points, min(flips / k, 0.2), share)
-        for count, strength in itertools.product((1, 2, 4), (0.6, 0.9)):
-            for _ in range(3):
-                sizes = rng.uniform(strength / 2, strength, (count, k))
-                yield _products(d, scope, (1 - sizes * rng.choice([-1, 1], (count, k))) / 2)
+def propose(profiles: Sequence[Profile], rng: Rng) -> list[list[Candidate]]:
+    """Several variants of each plan. A shift for a family cannot know which inputs matter."""
+    plans = FOR_A_TARGET if len(profiles) == 1 else FOR_A_FAMILY
+    return [list(_variants(plan, profiles, rng)) for plan in plans]
 
 
-def _ladder(d: int, scope: Scope, anchors: Array, lowest: float, share: float) -> Candidate:
-    rates = np.geomspace(lowest, _HIGHEST_RATE, _RUNGS).round(4)
-    count = len(anchors)
-    where = f"{count} random anchor{'s' * (count > 1)}" if anchors.any() else "the all-zero anchor"
+def _variants(plan: Plan, profiles: Sequence[Profile], rng: Rng) -> Iterator[Candidate]:
+    profile, d = profiles[0], profiles[0].function.d
+    inputs = profile.relevant if len(profiles) == 1 else np.arange(d)
+    for stretch in _STRETCHES * _DRAWS:
+        if plan.sensitive:
+            pull = (profile.sensitivities + 0.1) ** _PULL_OF_SENSITIVITY
+            chosen = rng.choice(len(pull), plan.anchors, replace=False, p=pull / pull.sum())
+            anchors, sensitivity = profile.rows[chosen], profile.sensitivities[chosen].mean()
+        else:
+            half = rng.integers(2, size=(plan.anchors // 2, d), dtype=np.uint8)
+            anchors = np.concatenate([half, 1 - half])
+            sensitivity = np.mean([member.sensitivities.mean() for member in profiles])
+        rate = min(stretch * plan.flips / max(sensitivity, 1), _HIGHEST_RATE)
+        yield _candidate(plan, anchors, inputs, float(f"{rate:.2g}"))
+
+
+def _candidate(plan: Plan, anchors: Bits, inputs: Array, rate: float) -> Candidate:
+    d, k = anchors.shape[1], len(inputs)
+    flips = np.full(d, 0.5)
+    if plan.other_flips and k < d:
+        flips[:] = float(f"{min(plan.other_flips / (d - k), 0.5):.2g}")
+    name = f"{plan.share:.0%} near {plan.anchors} {'sensitive' if plan.sensitive else 'random'} "
+    name += f"anchors, rate {rate:g}"
+    how = f"They flip each input with chance {rate:g}."
+    if k < d:
+        name += f" and {flips[0]:g}"
+        how = (
+            f"They flip each of the {k} relevant inputs with chance {rate:g}, "
+            f"and each other input with chance {flips[0]:g}."
+        )
+    flips[inputs] = rate
+    which = (
+        "at which many inputs decide the label" if plan.sensitive else "in random opposite pairs"
+    )
     return Candidate(
-        f"{where} on {scope.name}, rates from {rates[0]:g}, {share:.0%} uniform",
-        f"{scope.name}, {'one anchor' if count == 1 else 'anchors'}, {share}",
-        _mixed(d, scope, [np.abs(anchor - rate) for anchor in anchors for rate in rates], share),
+        name,
+        Anchored(plan.share, flips, [(row + ord("0")).tobytes().decode() for row in anchors]),
         (
-            f"{share:.0%} of the rows are uniform.",
-            f"The others set {scope.name} to {'one of ' * (count > 1)}{where}, and flip each of "
-            f"those bits at a rate drawn from {', '.join(f'{rate:g}' for rate in rates)}.",
+            f"{1 - plan.share:.0%} of the rows are uniform.",
+            f"The others start from one of {plan.anchors} anchors, {which}.",
+            how,
         ),
     )
-
-
-def _products(d: int, scope: Scope, chances: Array) -> Candidate:
-    what = f"{len(chances)} product{'s' * (len(chances) > 1)} with random biases"
-    return Candidate(
-        f"{what} on {scope.name}, 50% uniform",
-        f"{scope.name}, products",
-        _mixed(d, scope, list(chances), 0.5),
-        ("50% of the rows are uniform.", f"The others draw {scope.name} from {what}."),
-    )
-
-
-def _mixed(d: int, scope: Scope, chances: list[Array], share: float) -> Distribution:
-    p = np.full((len(chances), d), 0.5)
-    p[:, scope.inputs] = np.round(chances, 4)
-    return Mixture([uniform(d), Mixture([Product(row) for row in p])], [share, 1 - share])

@@ -3,15 +3,15 @@
 import numpy as np
 
 from shiftlearn.analysis.relevance import find_relevant
-from shiftlearn.analysis.signal import first_order_signal
-from shiftlearn.bits import Array, Rng
+from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.distributions.mixture import Mixture
-from shiftlearn.distributions.primitives import Product, uniform
+from shiftlearn.distributions.mixture import as_products
+from shiftlearn.distributions.primitives import uniform
 from shiftlearn.functions.base import BooleanFunction
 
-_ROWS = 1024
-_FAINT = 1e-3
+_ROWS = 8192
+_ROWS_FOR_A_PROXY = 1024
+_FAINT = 1e-4
 
 
 class Profile:
@@ -19,34 +19,48 @@ class Profile:
 
     def __init__(self, function: BooleanFunction, rng: Rng) -> None:
         self.function = function
-        relevance = find_relevant(function, rng)
-        self.relevant: Array = np.asarray(relevance.inputs)
-        self._table = relevance.table if len(self.relevant) <= 16 else None
-        self._rows = uniform(function.d).sample(_ROWS, rng)
-        self.influences = np.array([self._influence(i) for i in self.relevant])
+        self.relevant: Array = np.asarray(find_relevant(function, rng).inputs)
+        self.rows = uniform(function.d).sample(_ROWS, rng)
+        decisive = self._slopes(self.rows) != 0
+        self.influences = decisive.mean(axis=0)
+        self.sensitivities = decisive.sum(axis=1)
 
     def promise(self, distribution: Distribution, rng: Rng) -> float:
-        """The logarithm of the product of three proxies.
+        """The logarithm of the product of three proxies, for a mixture of products.
 
-        They are the gradient signal on a typical relevant input, the shift's Fourier weight of
-        degree 1, and how much of the uniform distribution on the relevant inputs it covers.
+        They are the gradient signal on a typical relevant input, the Fourier weight of degree 1,
+        and how much of the uniform distribution on the relevant inputs the shift covers.
         """
-        signal = first_order_signal(
-            self.function, distribution, self.relevant, rng, table=self._table, rows=1 << 15
-        )
-        strength = np.sqrt(np.maximum(signal.strength**2 - signal.error**2, 0)) + _FAINT
-        typical = np.average(np.log(strength), weights=self.influences + _FAINT)
-        weight = np.log(np.sum(strength**2)) / 2
-        return float(typical + weight + np.log(self._coverage(distribution)))
+        products = as_products(distribution)
+        assert products is not None
+        squares = np.maximum(self._squared_signal(*products, rng), 0) + _FAINT
+        typical = np.average(np.log(squares), weights=self.influences + _FAINT)
+        return float((typical + np.log(squares.sum())) / 2 + np.log(self._coverage(*products)))
 
-    def _coverage(self, distribution: Distribution) -> float:
+    def _squared_signal(self, chances: Array, weights: Array, rng: Rng) -> Array:
+        """Each input's squared Fourier coefficient within a component, averaged over components.
+
+        Over the whole mixture, anchors would cancel; but a ReLU can attend to one of them. Two
+        independent rows of a component give an unbiased square.
+        """
+        p = chances[rng.choice(len(weights), _ROWS_FOR_A_PROXY, p=weights)]
+        first, second = (self._slopes((rng.random(p.shape) < p).view(np.uint8)) for _ in range(2))
+        squares: Array = np.mean((4 * p * (1 - p))[:, self.relevant] * first * second, axis=0)
+        return squares
+
+    def _coverage(self, chances: Array, weights: Array) -> float:
         """One minus the total variation distance from uniform."""
-        mixture = Mixture([distribution])
-        parts = [Product(c.p[self.relevant]) for c in mixture.components if isinstance(c, Product)]
-        log_mass = Mixture(parts, mixture.weights).log_mass(self._rows[:, self.relevant])
-        return float(np.exp(np.minimum(log_mass + len(self.relevant) * np.log(2), 0)).mean())
+        p = chances[:, self.relevant].clip(1e-12, 1 - 1e-12)
+        x = self.rows[:_ROWS_FOR_A_PROXY, self.relevant]
+        log_ratios = x @ np.log(2 * p).T + (1 - x) @ np.log(2 - 2 * p).T
+        return float(np.minimum(np.exp(log_ratios.clip(-500, 500)) @ weights, 1).mean())
 
-    def _influence(self, i: int) -> float:
-        flipped = self._rows.copy()
-        flipped[:, i] ^= 1
-        return float(np.mean(self.function.evaluate(flipped) != self.function.evaluate(self._rows)))
+    def _slopes(self, rows: Bits) -> Array:
+        """For each row and relevant input: the label with that input on, less with it off."""
+        x, labels = rows.copy(), self.function.evaluate(rows).astype(np.int8)
+        slopes = np.empty((len(x), len(self.relevant)), dtype=np.int8)
+        for column, i in enumerate(self.relevant):
+            x[:, i] ^= 1
+            slopes[:, column] = np.where(x[:, i], 1, -1) * (self.function.evaluate(x) - labels)
+            x[:, i] ^= 1
+        return slopes

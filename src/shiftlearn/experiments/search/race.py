@@ -13,8 +13,9 @@ from shiftlearn.experiments.search.candidates import Candidate
 from shiftlearn.experiments.search.proxies import Profile
 from shiftlearn.experiments.training import Trainer
 
-# The error sits at chance until the relevant inputs are found, so finding them breaks ties.
+# The error sits at chance until the relevant inputs are found, so finding them breaks near-ties.
 _WORTH_OF_FOCUS = 0.1
+_CLEAR_FOCUS = 0.1
 
 
 @dataclass
@@ -44,11 +45,20 @@ class Entrant:
             return False, self.steps
         if any(trainer.tracker.history.diverged for trainer in self.trainers):
             return True, math.inf
-        focus = []
-        for trainer, profile in zip(self.trainers, self.profiles, strict=True):
-            squares = np.square(trainer.engine.state().parameters[0]).sum(axis=0)
-            focus.append(squares[profile.relevant].sum() / squares.sum())
-        return True, self.error * (1 - _WORTH_OF_FOCUS * float(np.mean(focus)))
+        pairs = zip(self.trainers, self.profiles, strict=True)
+        focus = np.mean([_focus(trainer, profile) for trainer, profile in pairs])
+        # Single evaluations jitter too much to rank by.
+        curves = [trainer.tracker.history.curve["clean_error"] for trainer in self.trainers]
+        recent = np.mean([np.mean(curve[-1 - len(curve) // 5 :]) for curve in curves])
+        return True, float(recent * (1 - _WORTH_OF_FOCUS * np.tanh(focus / _CLEAR_FOCUS)))
+
+
+def _focus(trainer: Trainer, profile: Profile) -> float:
+    """How much more the network leans on influential inputs than on all, as a log ratio."""
+    first, _, outer, _ = trainer.engine.state().parameters
+    leaning = np.log(np.square(outer[0]) @ np.square(first) + 1e-30)
+    weights = profile.influences + 1e-6
+    return float(np.average(leaning[profile.relevant], weights=weights) - leaning.mean())
 
 
 def race(entrants: list[Entrant], budget: int, threads: int, tick: Callable[[], None]) -> Entrant:
