@@ -15,7 +15,7 @@ from shiftlearn.experiments.runs import TrainRun, hidden_widths, whole_numbers
 from shiftlearn.experiments.tracking import Tracker, TrainResult
 from shiftlearn.experiments.training import OwnEngine
 from shiftlearn.formats.files import PathLike, write_document
-from shiftlearn.formats.records import require_folder
+from shiftlearn.formats.records import require_folder, write_records
 from shiftlearn.formats.shifts import ShiftLike, shift_label
 from shiftlearn.formats.targets import TargetLike, resolve_target
 from shiftlearn.formats.weights import save_network
@@ -39,7 +39,6 @@ class Training:
     def save(self, folder: PathLike) -> None:
         """Write runs.json, curves.csv, curves.png and each network's weights."""
         from shiftlearn.experiments.reporting import figure_of_target, file_stem
-        from shiftlearn.formats.records import write_records
         from shiftlearn.report.style import save_figure
 
         out, records, taken = Path(folder), self.to_dict()["runs"], set[str]()

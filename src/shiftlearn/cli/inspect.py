@@ -89,10 +89,8 @@ def _say_signal(shifted: Mapping[str, Any], noise: float) -> None:
     entries = sorted(shifted["signal"], key=lambda entry: entry["samples"] or float("inf"))
     if not entries:
         return
-    exact, needs = (
-        shifted["enumerated"],
-        [entry["samples"] for entry in entries if entry["samples"]],
-    )
+    exact = shifted["enumerated"]
+    needs = [entry["samples"] for entry in entries if entry["samples"]]
     rows = [
         (
             entry["input"],

@@ -8,16 +8,16 @@ from typing import Any
 from shiftlearn.errors import InputError
 from shiftlearn.formats.files import PathLike, atomic_writer
 from shiftlearn.formats.tables.words import guarded
-from shiftlearn.formats.tables.writer import header_line
+from shiftlearn.formats.tables.writer import csv_line
 
 
 def write_records(path: PathLike, records: Sequence[Mapping[str, Any]]) -> None:
     """A column for every key. No text is left for a spreadsheet to run as a formula."""
     columns = list(dict.fromkeys(key for record in records for key in record))
     with atomic_writer(path) as file:
-        file.write(header_line(map(guarded, columns)).encode())
+        file.write(csv_line(map(guarded, columns)).encode())
         for record in records:
-            file.write(header_line(_cell(record.get(column)) for column in columns).encode())
+            file.write(csv_line(_cell(record.get(column)) for column in columns).encode())
 
 
 def _cell(value: Any) -> str:

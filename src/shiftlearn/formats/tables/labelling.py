@@ -12,7 +12,7 @@ from shiftlearn.formats.tables import scanning, words
 from shiftlearn.formats.tables.matching import InputReader, match_inputs
 from shiftlearn.formats.tables.sheet import Block, Column, Sheet
 from shiftlearn.formats.tables.vocabulary import ABSENT
-from shiftlearn.formats.tables.writer import header_line
+from shiftlearn.formats.tables.writer import csv_line
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ def write_labelled(
     positions = np.array([column.position for column in kept], dtype=np.int64)
     rows, missing, ones = 0, 0, np.zeros(len(new), dtype=np.int64)
     with atomic_writer(out) as file:
-        file.write(header_line([*headers, *(map(words.guarded, new) if outputs else new)]).encode())
+        file.write(csv_line([*headers, *(map(words.guarded, new) if outputs else new)]).encode())
         for block, labels in blocks:
             file.write(scanning.join(block.array, block.spans, positions, labels).data)
             rows += len(labels)

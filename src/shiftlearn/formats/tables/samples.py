@@ -6,7 +6,7 @@ from shiftlearn.bits import Array
 from shiftlearn.formats.circuits.pla import parse_rows
 from shiftlearn.formats.files import PathLike, at_line
 from shiftlearn.formats.tables.words import guarded
-from shiftlearn.formats.tables.writer import header_line
+from shiftlearn.formats.tables.writer import csv_line
 
 _UNKNOWN = str.maketrans("-~", "??")
 
@@ -25,6 +25,6 @@ def samples_as_csv(text: str, path: PathLike) -> tuple[str, Array]:
             )
     # Several outputs are set aside like bookkeeping, so that none is an input to another.
     labels = ["label"] if len(outputs) == 1 else [f"_{name}" for name in outputs]
-    header = header_line([*map(guarded, pla.input_names), *labels])
+    header = csv_line([*map(guarded, pla.input_names), *labels])
     rows = "".join(",".join(row.translate(_UNKNOWN)) + "\n" for row in pla.rows)
     return header + rows, np.array([0, 1, *pla.lines])

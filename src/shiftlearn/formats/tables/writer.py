@@ -22,7 +22,7 @@ def write_table(
     x, extras = as_rows(x, len(names)), dict(bookkeeping or {})
     step = max(1, (1 << 19) // max(1, len(names)))
     with atomic_writer(path) as file:
-        file.write(header_line([*map(guarded, names), *extras]).encode())
+        file.write(csv_line([*map(guarded, names), *extras]).encode())
         for start in range(0, len(x), step):
             bits = x[start : start + step]
             text = np.full((len(bits), 2 * len(names)), ord(","), dtype=np.uint8)
@@ -40,8 +40,8 @@ def write_table(
             )
 
 
-def header_line(headers: Iterable[str]) -> str:
-    line = ",".join(map(_quoted, headers)) + "\n"
+def csv_line(cells: Iterable[str]) -> str:
+    line = ",".join(map(_quoted, cells)) + "\n"
     return line.encode(errors="replace").decode()
 
 
