@@ -1,11 +1,18 @@
 import gzip
+import os
 import tracemalloc
 
 import pytest
 
 from shiftlearn.errors import InputError
 from shiftlearn.formats import files
-from shiftlearn.formats.files import atomic_writer, read_bytes, read_document, read_text
+from shiftlearn.formats.files import (
+    atomic_writer,
+    read_bytes,
+    read_document,
+    read_text,
+    write_bytes,
+)
 
 
 def test_a_gzip_bomb_is_refused_without_being_held(tmp_path, monkeypatch):
@@ -51,6 +58,13 @@ def test_a_failed_write_leaves_the_old_file(tmp_path):
         file.write(b"new")
         raise KeyboardInterrupt
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+def test_a_pipe_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        write_bytes(pipe, b"rows")
+        assert reader.read() == b"rows" and pipe.is_fifo()
 
 
 @pytest.mark.parametrize(

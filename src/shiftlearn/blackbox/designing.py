@@ -1,6 +1,5 @@
 """A design in the user's names, and advice on what its budget can detect."""
 
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from shiftlearn.bits import Bits, seeded
 from shiftlearn.blackbox.bookkeeping import describe
 from shiftlearn.blackbox.constraints import Constraints
 from shiftlearn.errors import InputError, notice, suggest
-from shiftlearn.formats.files import PathLike, read_bytes
+from shiftlearn.formats.files import PathLike, ending, read_json
 from shiftlearn.formats.tables.reader import read_table
 from shiftlearn.formats.tables.sheet import Sheet
 from shiftlearn.formats.tables.writer import write_table
@@ -125,13 +124,8 @@ def _duration(seconds: int) -> str:
 
 def read_centres(path: PathLike, names: Sequence[str]) -> Bits:
     """Rows from a JSON object of flags, or a table. Of a labelled table, those labelled 1."""
-    if str(path).lower().endswith(".json"):
-        content = read_bytes(path)
-        try:
-            flags = json.loads(content)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{path} is not valid JSON: {error}") from None
-        if not isinstance(flags, dict):
+    if ending(path) == ".json":
+        if not isinstance(flags := read_json(path), dict):
             raise InputError(f'{path} must hold one object, such as {{"{names[0]}": 1, ...}}')
         return centre_of(flags, names, str(path))
     labelled = any(column.is_label for column in Sheet(path).columns)

@@ -37,6 +37,14 @@ def read_text(path: PathLike) -> str:
     return "".join(decoded(read_blocks(path)))
 
 
+def read_json(path: PathLike) -> Any:
+    content = read_bytes(path)
+    try:
+        return json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid JSON: {error}. Save it again.") from None
+
+
 def read_blocks(path: PathLike) -> Iterator[bytes]:
     """`read_bytes`, a megabyte at a time."""
     try:
@@ -65,6 +73,11 @@ def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
             decoder = codecs.getincrementaldecoder(_encoding(block))("replace")
         yield newlines.decode(decoder.decode(block) if decoder else block.decode())
     yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
+
+
+def ending(path: PathLike) -> str:
+    """The suffix that names a file's format: .blif for adder.BLIF.gz."""
+    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
 def at_line(path: PathLike, line: int, message: str) -> InputError:
@@ -124,6 +137,10 @@ def atomic_writer(path: PathLike) -> Iterator[BinaryIO]:
     final = Path(path)
     partial = final.parent / f".{secrets.token_hex(8)}.partial"
     try:
+        if final.is_char_device() or final.is_fifo():  # /dev/null must not be replaced
+            with final.open("wb") as file:
+                yield file
+            return
         final.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("xb") as file:
@@ -153,12 +170,7 @@ def write_document(path: PathLike, kind: str, version: int, body: dict[str, Any]
 
 def read_document(path: PathLike, kind: str, version: int) -> dict[str, Any]:
     """Read what `write_document` wrote, at any version up to `version`."""
-    content = read_bytes(path)
-    try:
-        document = json.loads(content)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid JSON: {error}. Save it again.") from None
-    return checked_document(document, path, kind, version)
+    return checked_document(read_json(path), path, kind, version)
 
 
 def checked_document(document: Any, path: PathLike, kind: str, version: int) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from shiftlearn.bits import Bits
 from shiftlearn.errors import InputError, suggest
-from shiftlearn.formats.files import read_bytes
+from shiftlearn.formats.files import ending, read_bytes
 from shiftlearn.formats.saved import load_function
 from shiftlearn.formats.weights import load_network
 from shiftlearn.functions.base import BooleanFunction
@@ -84,11 +84,7 @@ def file_spec(text: str) -> Spec | None:
 
 
 def is_circuit_file(spec: Spec) -> bool:
-    return _suffix(spec) not in (".json", ".safetensors", ".py")
-
-
-def _suffix(spec: Spec) -> str:
-    return Path(spec.name.lower().removesuffix(".gz")).suffix
+    return ending(spec.name) not in (".json", ".safetensors", ".py")
 
 
 def _from_file(spec: Spec) -> BooleanFunction:
@@ -97,11 +93,11 @@ def _from_file(spec: Spec) -> BooleanFunction:
 
         arguments(_choose_output, spec)
         return build(_choose_output, spec, read_netlist(spec.name))
-    if _suffix(spec) == ".py":
+    if ending(spec.name) == ".py":
         return build(_from_python, spec, Path(spec.name))
     if spec.params:
         raise InputError(f"in '{spec}', a saved function takes no keys. Give only its path.")
-    return load_function(spec.name) if _suffix(spec) == ".json" else load_network(spec.name)
+    return load_function(spec.name) if ending(spec.name) == ".json" else load_network(spec.name)
 
 
 def _choose_output(

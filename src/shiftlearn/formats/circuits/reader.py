@@ -1,7 +1,6 @@
 """From a circuit file of any format to a netlist."""
 
 import re
-from pathlib import Path
 
 from shiftlearn.errors import InputError, notice
 from shiftlearn.formats.circuits.aiger import parse_aiger
@@ -9,7 +8,7 @@ from shiftlearn.formats.circuits.bench import parse_bench
 from shiftlearn.formats.circuits.blif import parse_blif
 from shiftlearn.formats.circuits.dimacs import parse_dimacs
 from shiftlearn.formats.circuits.pla import parse_pla
-from shiftlearn.formats.files import PathLike, at_line, decoded, read_bytes
+from shiftlearn.formats.files import PathLike, at_line, decoded, ending, read_bytes
 from shiftlearn.functions.netlist import Netlist
 
 # The endings of each format, and a line that marks it in a file with some other ending.
@@ -40,7 +39,7 @@ def read_netlist(path: PathLike) -> Netlist:
 def _parse_text(text: str, path: PathLike) -> Netlist:
     if not text or text.isspace():
         raise at_line(path, 1, "the file is empty. Give a file that holds a circuit.")
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
+    suffix = ending(path)
     parsers = [parse for endings, _, parse in _FORMATS if suffix in endings] or [
         parse for _, mark, parse in _FORMATS if re.search(mark, text, re.MULTILINE)
     ]

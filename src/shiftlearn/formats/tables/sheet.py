@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
-from pathlib import Path
 
 import numpy as np
 
 from shiftlearn.bits import Array
 from shiftlearn.errors import InputError, notice, suggest
-from shiftlearn.formats.files import PathLike, at_line, decoded, excerpt, read_blocks
+from shiftlearn.formats.files import PathLike, at_line, decoded, ending, excerpt, read_blocks
 from shiftlearn.formats.tables import scanning, words
 from shiftlearn.formats.tables.layout import Layout, find_layout
 from shiftlearn.formats.tables.samples import samples_as_csv
@@ -165,8 +164,8 @@ class Sheet:
 
 
 def _is_pla(path: PathLike, head: str) -> bool:
-    suffix = Path(str(path).lower().removesuffix(".gz")).suffix
-    return suffix == ".pla" or bool(re.search(r"^\.i \d+ *\n\.o \d", head[:4096], re.MULTILINE))
+    counts = re.search(r"^\.i \d+ *\n\.o \d", head[:4096], re.MULTILINE)
+    return ending(path) == ".pla" or bool(counts)
 
 
 def _first_line_ends(head: str) -> list[int]:
