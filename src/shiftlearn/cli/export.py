@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.overwriting import refuse_overwriting_target
 
 
 def command(
@@ -19,6 +20,7 @@ def command(
     """Write a rule or a circuit as Python, BLIF, AIGER or Verilog."""
     from shiftlearn.api.exporting import export
 
+    refuse_overwriting_target(out, target)
     renamed = export(target, out)
     if json:
         output.say_json({"path": str(out), "renamed": renamed})

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from shiftlearn.cli import output
+from shiftlearn.errors import notice
 
 if TYPE_CHECKING:
     from shiftlearn.functions.base import BooleanFunction
@@ -30,6 +31,11 @@ def save_rule(rule: "BooleanFunction", path: Path, findings: Mapping[str, Any]) 
 
     about = {key: findings[key] for key in ("method", "verdict", "interval")}
     save_function(rule, path, {**about, "formula": _short(findings["formula"])})
+    if path.suffix.lower() != ".json":
+        notice(
+            f"{path} holds JSON, and loads only under a name that ends with .json. "
+            "'shiftlearn export' then writes other formats."
+        )
 
 
 def say_field(title: str, text: str) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.overwriting import refuse_overwriting_target
 from shiftlearn.cli.progress import progress
 from shiftlearn.errors import InputError
 
@@ -64,6 +65,7 @@ def command(
     if shell_line is None:
         if timeout is not None or retry_missing or (pass_codes, fail_codes) != ("0", "1"):
             raise InputError("--timeout, --retry-missing and the exit statuses need --command")
+        refuse_overwriting_target(out, arguments[0])
         written = label(arguments[0], arguments[1], out, noise=noise, seed=seed)
     else:
         if noise:

@@ -6,6 +6,7 @@ from typer import Option
 
 from shiftlearn.cli import options, output
 from shiftlearn.cli.findings import RuleFile, save_rule, say_field, say_findings
+from shiftlearn.cli.overwriting import refuse_overwriting_target
 
 
 def command(
@@ -35,6 +36,7 @@ def command(
     """Choose inputs, label them with a target, and fit a rule, all in memory."""
     from shiftlearn.api.learning import learn
 
+    refuse_overwriting_target(out, target)
     result = learn(
         target, method=method, budget=budget, test=test, noise=noise, seed=seed, corrupt=corrupt
     )

@@ -13,3 +13,10 @@ def refuse_overwriting(out: Path | None, sources: Iterable[Path | None]) -> None
         with suppress(OSError):
             if out and source and out.samefile(source):
                 raise InputError(f"-o would overwrite the input {source}. Choose another path.")
+
+
+def refuse_overwriting_target(out: Path | None, target: str) -> None:
+    from shiftlearn.formats.targets import file_spec
+
+    if spec := file_spec(target):
+        refuse_overwriting(out, [Path(spec.name)])

@@ -10,6 +10,8 @@ from shiftlearn.cli.output import printable, tell
 from shiftlearn.progress import Report
 
 _SECONDS_BETWEEN_LINES = 15
+# A terminal echoes ^C after the bar. If that wrapped, Rich would erase the wrong line.
+_MARGIN = 4
 
 
 @contextmanager
@@ -17,13 +19,20 @@ def progress(title: str) -> Iterator[Report]:
     if not sys.stderr.isatty():
         yield _PlainLines(title)
         return
-    from rich.console import Console
+    from rich.console import Console, RenderableType
+    from rich.constrain import Constrain
     from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
+
+    console = Console(stderr=True)
+
+    class Bar(Progress):
+        def get_renderable(self) -> RenderableType:
+            return Constrain(super().get_renderable(), console.width - _MARGIN)
 
     columns = (TextColumn(title), BarColumn(20), TimeRemainingColumn())
     status_column = TextColumn("{task.description}", markup=False)
-    with Progress(
-        *columns, status_column, console=Console(stderr=True), transient=True, redirect_stdout=False
+    with Bar(
+        *columns, status_column, console=console, transient=True, redirect_stdout=False
     ) as bar:
         task = bar.add_task("", total=None)
         yield lambda done, total, status: bar.update(
