@@ -34,6 +34,11 @@ def test_a_data_frame_lends_its_names_and_nan_is_a_missing_label():
         assert fit(frame, y).rule.formula() == "a OR h"
 
 
+def test_one_ignored_column_needs_no_list(tmp_path):
+    (tmp_path / "t.csv").write_text("a,b,ab,label\n0,1,0,1\n1,0,1,0\n")
+    assert fit(tmp_path / "t.csv", ignore="ab").rule.names == ("a", "b")
+
+
 @pytest.mark.parametrize("n", [1, 2, 5, 12])
 def test_a_few_rows_claim_nothing(n):
     x = seeded(n).integers(2, size=(n, 3))
@@ -63,6 +68,12 @@ def test_the_classifier_thresholds_numbers_and_keeps_class_names():
     y = np.where((frame.jobs > 4) ^ frame.cache, "slow", "fast")
     model = RuleClassifier().fit(frame, y)
     assert model.rule_.formula() == "jobs>4.5 XOR cache" and model.score(frame, y) == 1
+
+
+def test_the_classifiers_formula_keeps_the_digits_that_matter():
+    build = seeded(0).integers(20_240_101, 20_240_107, size=(200, 1))
+    model = RuleClassifier().fit(build, build[:, 0] > 20_240_104)
+    assert model.rule_.formula() == "x0>20240104"
 
 
 @pytest.mark.slow

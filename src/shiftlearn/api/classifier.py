@@ -51,7 +51,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.thresholds_ = np.concatenate(cuts)
         binary = ((values == 0) | (values == 1)).all(axis=0)
         names = [
-            str(columns[j]) if binary[j] else f"{columns[j]}>{cut:.6g}"
+            str(columns[j]) if binary[j] else f"{columns[j]}>{_spelled(cut, values[:, j])}"
             for j, cut in zip(self.columns_, self.thresholds_, strict=True)
         ]
         rng = seeded(int(check_random_state(self.random_state).randint(2**31)), "fit")
@@ -75,3 +75,11 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _bits(self, values: Array) -> Bits:
         return np.ascontiguousarray(values[:, self.columns_] > self.thresholds_, dtype=np.uint8)
+
+
+def _spelled(cut: float, column: Array) -> str:
+    """The cut to six digits, or to as many more as it takes to split the column alike."""
+    texts = (f"{cut:.{digits}g}" for digits in range(6, 18))
+    return next(
+        t for t in texts if np.array_equal(column > np.float64(t), column > np.float64(cut))
+    )

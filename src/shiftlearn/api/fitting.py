@@ -45,6 +45,7 @@ def fit(
     paths = [path for path in given if isinstance(path, str | os.PathLike)]
     if not paths or len(paths) < len(given):
         raise InputError("give the path of a labelled table, or rows together with their labels y")
+    ignore = [ignore] if isinstance(ignore, str) else ignore
     tables = [read_table(path, label, positive, threshold, ignore=ignore) for path in paths]
     return fit_tables(tables, method, noise, seed)
 

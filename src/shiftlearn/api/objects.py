@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from shiftlearn.bits import seeded
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.shifts import Shift
@@ -37,12 +39,12 @@ def distribution(spec: ShiftLike, over: int | TargetLike, *, seed: int = 0) -> D
     [0.0625]
     """
     shift, rng = resolve_shift(spec), seeded(seed, "shift")
-    if not isinstance(over, int):
+    if not isinstance(over, int | np.integer):
         return shift.for_target(target(over), rng)
     if not isinstance(shift, Shift):
         raise InputError(f"'{spec}' depends on the target. Give the target in place of {over}.")
     require_inputs(over)
-    return shift.draw(over, rng)
+    return shift.draw(int(over), rng)
 
 
 def save(item: BooleanFunction | Distribution, path: PathLike) -> None:
