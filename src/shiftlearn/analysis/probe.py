@@ -6,11 +6,10 @@ from datetime import timedelta
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng, cube
+from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.errors import notice
 from shiftlearn.functions.base import BooleanFunction
-
-_BATCH_CELLS = 1 << 22
+from shiftlearn.functions.truth_tables import batch_rows, tabulate
 
 
 class Probe:
@@ -20,7 +19,7 @@ class Probe:
         self.function = function
         self.inputs = np.asarray(inputs, dtype=np.int64)
         self.k = len(self.inputs)
-        self.step = max(16, _BATCH_CELLS // max(1, function.d))
+        self.step = batch_rows(function.d)
 
     def __call__(self, x: Bits) -> Bits:
         whole = self.k == self.function.d and (np.diff(self.inputs) > 0).all()
@@ -37,14 +36,7 @@ class Probe:
         """The truth table, in the order of `cube`."""
         if self.k > 12:
             self.warn_if_slow(1 << self.k, "The truth table")
-        low = min(self.k, self.step.bit_length() - 1)
-        rows = np.zeros((1 << low, self.function.d), dtype=np.uint8)
-        rows[:, self.inputs[:low]] = cube(low)
-        parts = []
-        for high in cube(self.k - low):
-            rows[:, self.inputs[low:]] = high
-            parts.append(self.function.evaluate(rows))
-        return np.concatenate(parts)
+        return tabulate(self.function, self.inputs)
 
     def warn_if_slow(self, rows: int, what: str) -> None:
         """Time a small batch, and say so if `rows` will take over a minute."""

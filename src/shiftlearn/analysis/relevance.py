@@ -8,6 +8,7 @@ from shiftlearn.analysis.probe import Probe, biased_rows
 from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.truth_tables import without_idle_inputs
 
 MAX_EXACT = 22
 
@@ -39,7 +40,8 @@ def find_relevant(function: BooleanFunction, rng: Rng) -> Relevance:
             "Fit a rule with 'shiftlearn learn', and inspect that."
         )
     if _enumerable(probe):
-        return _enumerated(probe)
+        inputs, table = without_idle_inputs(probe.inputs, probe.table())
+        return Relevance(inputs, True, table)
     probe.warn_if_slow(2 * _PATIENCE * _round_rows(probe), "Finding the relevant inputs")
     found = Probe(function, probe.inputs[_search(probe, rng)])
     return Relevance(
@@ -49,15 +51,6 @@ def find_relevant(function: BooleanFunction, rng: Rng) -> Relevance:
 
 def _enumerable(probe: Probe) -> bool:
     return probe.k <= MAX_EXACT and probe.function.d << probe.k <= _TABLE_CELLS
-
-
-def _enumerated(probe: Probe) -> Relevance:
-    table, matters = probe.table(), np.ones(probe.k, dtype=bool)
-    for j in reversed(range(probe.k)):
-        halves = table.reshape(-1, 2, 1 << j)
-        if np.array_equal(halves[:, 0], halves[:, 1]):
-            table, matters[j] = halves[:, 0].ravel(), False
-    return Relevance(probe.inputs[matters], True, table)
 
 
 def _round_rows(probe: Probe) -> int:

@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from shiftlearn.bits import Array, Rng, cube
+from shiftlearn.bits import Array, Rng
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.parity import Parity
 
 PROBES = 1 << 16
@@ -43,15 +42,3 @@ def inputs_that_matter(function: BooleanFunction, rng: Rng, most: int) -> Array 
         found.append(low)
         agreed = 0
     return np.array(sorted(found), dtype=np.int64)
-
-
-def tabulated(function: BooleanFunction, inputs: Array) -> Junta:
-    """The truth table over `inputs`, with every other input at 0."""
-    patterns = cube(len(inputs))
-    table = np.empty(len(patterns), dtype=np.uint8)
-    step = max(1, (1 << 22) // function.d)
-    for start in range(0, len(patterns), step):
-        x = np.zeros((len(patterns[start : start + step]), function.d), dtype=np.uint8)
-        x[:, inputs] = patterns[start : start + step]
-        table[start : start + step] = function.evaluate(x)
-    return Junta(function.d, inputs, table)

@@ -4,6 +4,7 @@ import numpy as np
 
 from shiftlearn.bits import Array, Bits, bits_of, cells, signs
 from shiftlearn.functions.junta import Junta
+from shiftlearn.functions.truth_tables import without_idle_inputs
 
 
 def vote_margins(x: Bits, y: Bits, inputs: Array) -> Array:
@@ -16,11 +17,7 @@ def voted_junta(x: Bits, y: Bits, inputs: Array) -> Junta:
     inputs = np.sort(inputs)
     # Half a vote gives the commoner label to the patterns that are tied or unseen.
     table = bits_of(vote_margins(x, y, inputs) + (0.5 if 2 * int(y.sum()) <= len(y) else -0.5))
-    for j in reversed(range(len(inputs))):
-        halves = table.reshape(-1, 2, 1 << j)
-        if np.array_equal(halves[:, 0], halves[:, 1]):
-            inputs, table = np.delete(inputs, j), halves[:, 0].reshape(-1)
-    return Junta(x.shape[1], inputs, table)
+    return Junta(x.shape[1], *without_idle_inputs(inputs, table))
 
 
 def with_neighbours(centres: Bits) -> Bits:

@@ -22,7 +22,8 @@ from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import as_products
 from shiftlearn.errors import InputError, notice
 from shiftlearn.functions.junta import Junta
-from shiftlearn.functions.probing import PROBES, inputs_that_matter, tabulated
+from shiftlearn.functions.probing import PROBES, inputs_that_matter
+from shiftlearn.functions.truth_tables import tabulate
 from shiftlearn.jit import kernel
 from shiftlearn.limits import require_enumerable, require_memory
 from shiftlearn.oracles.answers import Adversary, Answerer, charge
@@ -201,14 +202,16 @@ class CorrelationalQueries:
 def _as_junta(teacher: Teacher, most: int) -> Junta | None:
     target = teacher.target
     if len(read := target.reads()) <= most:
-        return target if isinstance(target, Junta) else tabulated(target, read)
+        return (
+            target if isinstance(target, Junta) else Junta(target.d, read, tabulate(target, read))
+        )
     if (inputs := inputs_that_matter(target, seeded(teacher.seed, "probes"), most)) is None:
         return None
     notice(
         f"the target reads {len(read)} inputs. Answers are exact for the {len(inputs)} that were "
         f"seen to matter in {PROBES:,} probes, which are not billed."
     )
-    return tabulated(target, inputs)
+    return Junta(target.d, inputs, tabulate(target, inputs))
 
 
 @kernel
