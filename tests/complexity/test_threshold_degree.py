@@ -36,3 +36,5 @@ def test_a_dual_witness_with_large_numbers_is_made_exact():
 def test_too_many_inputs():
     with pytest.raises(InputError, match="limit of 10"):
         threshold_degree("parity:d=30,k=11")
+    with pytest.raises(InputError, match="reads 21 inputs"):
+        threshold_degree(lambda x: x[:, 0], d=21)

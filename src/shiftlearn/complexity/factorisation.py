@@ -5,8 +5,8 @@ from contextlib import suppress
 import numpy as np
 
 from shiftlearn.bits import Array, Rng
+from shiftlearn.complexity.core import Core
 from shiftlearn.complexity.effort import Bound, Deadline
-from shiftlearn.complexity.matrices import Core
 
 _UNIT = 1 << 20
 _QUICK_MARGINS = 0.2 * 0.6 ** np.arange(18)

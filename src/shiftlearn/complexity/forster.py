@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from shiftlearn.bits import Array, Rng
+from shiftlearn.complexity.core import Core
 from shiftlearn.complexity.effort import Bound, Deadline
-from shiftlearn.complexity.matrices import Core
 
 # The check needs a little room between the bound and the whole number below it.
 _ROOM = 1e-3

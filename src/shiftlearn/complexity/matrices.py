@@ -11,6 +11,7 @@ from shiftlearn.bits import Array, as_array, as_rows, cube, seeded
 from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.block_dnf import blocks
+from shiftlearn.functions.truth_tables import tabulate
 from shiftlearn.limits import require_range
 
 MAX_ENTRIES = 1 << 24
@@ -88,11 +89,9 @@ def of_functions(
                 f"{len(functions):,} functions of {len(read)} inputs in all are past the limit of "
                 f"{MAX_ENTRIES:,} entries"
             )
-        x = np.zeros((1 << len(read), d), dtype=np.uint8)
-        x[:, read] = cube(len(read))
-    else:
-        x = as_rows(points, d)
-        require_entries(len(functions), len(x))
+        return from_entries([tabulate(function, read) for function in functions])
+    x = as_rows(points, d)
+    require_entries(len(functions), len(x))
     return from_entries([function.evaluate(x) for function in functions])
 
 
@@ -157,39 +156,6 @@ def block_family(
     width = m * m if width is None else width
     require_range("width", width, 1, _MAX_WIDTH)
     return Family(name, m, width)
-
-
-@dataclass(frozen=True, eq=False)
-class Copies:
-    """Line i of a matrix is `signs[i]` times the line `kept[source[i]]`."""
-
-    kept: Array
-    source: Array
-    signs: Array
-
-    @classmethod
-    def among(cls, lines: Array) -> "Copies":
-        """Equal and opposite lines, which do not change a sign rank."""
-        packed = np.ascontiguousarray(np.packbits(lines != lines[:, :1], axis=1))
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-        kept = np.sort(first)
-        return cls(
-            kept, np.searchsorted(kept, first[inverse]), lines[:, 0] * lines[first[inverse], 0]
-        )
-
-
-class Core:
-    """A matrix without its repeated rows and columns, and the way back to the whole."""
-
-    def __init__(self, signs: Array) -> None:
-        self.rows, self.columns = Copies.among(signs), Copies.among(signs.T)
-        self.signs: Array = signs[np.ix_(self.rows.kept, self.columns.kept)]
-
-    def views(self) -> list[tuple[str, Array, Copies]]:
-        """Each axis by name, with its lines as the rows of an array. The shorter axis is first."""
-        views = [("columns", self.signs.T, self.columns), ("rows", self.signs, self.rows)]
-        return sorted(views, key=lambda view: len(view[1]))
 
 
 def _indices(n: int) -> Array:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from shiftlearn.bits import Array, Rng
+from shiftlearn.complexity.core import Core
 from shiftlearn.complexity.effort import Bound, Deadline
-from shiftlearn.complexity.matrices import Core
 from shiftlearn.jit import kernel
 
 _WORK = 4 * 10**8  # entries read in a search that fails

@@ -6,8 +6,8 @@ The columns may be put in any order (Alon, Moran and Yehudayoff).
 import numpy as np
 
 from shiftlearn.bits import Array, Rng
+from shiftlearn.complexity.core import Core
 from shiftlearn.complexity.effort import Bound, Deadline
-from shiftlearn.complexity.matrices import Core
 from shiftlearn.jit import kernel
 
 _GROWTH = 1.5  # a row weighs this much more for each change of sign that it has

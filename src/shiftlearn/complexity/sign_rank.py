@@ -11,10 +11,11 @@ import numpy as np
 
 from shiftlearn.bits import Array, seeded
 from shiftlearn.complexity.block_bounds import family_bounds
+from shiftlearn.complexity.core import Core
 from shiftlearn.complexity.effort import Bound, Deadline
 from shiftlearn.complexity.factorisation import factorisation_bound
 from shiftlearn.complexity.forster import forster_bound
-from shiftlearn.complexity.matrices import Core, SignMatrix
+from shiftlearn.complexity.matrices import SignMatrix
 from shiftlearn.complexity.shattering import shattering_bound
 from shiftlearn.complexity.sign_changes import sign_changes_bound
 from shiftlearn.complexity.verify.certificate import check_sign_rank

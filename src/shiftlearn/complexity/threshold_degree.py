@@ -18,6 +18,7 @@ from shiftlearn.complexity.sign_rank import sealed
 from shiftlearn.complexity.verify.degree import check_threshold_degree
 from shiftlearn.errors import InputError, ShiftlearnError
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.truth_tables import tabulate, without_idle_inputs
 from shiftlearn.limits import require_range
 
 MAX_RELEVANT = 10
@@ -39,20 +40,18 @@ class ThresholdDegree:
 
 def truth_table(function: BooleanFunction) -> dict[str, Any]:
     """The function on the inputs that matter, as a certificate names it."""
-    read = function.reads()
-    if len(read) <= _MAX_READ:
-        x = np.zeros((1 << len(read), function.d), dtype=np.uint8)
-        x[:, read] = cube(len(read))
-        table = function.evaluate(x).reshape((2,) * len(read))
-        matters = [bool(np.diff(table, axis=axis).any()) for axis in range(table.ndim)]
-        table = table[tuple(slice(None) if keep else 0 for keep in matters)]
-        read = read[np.array(matters[::-1], dtype=bool)]
-    if len(read) > MAX_RELEVANT:
+    if len(read := function.reads()) > _MAX_READ:
         raise InputError(
-            f"the threshold degree of a function of {len(read)} inputs is past the limit of "
+            f"the threshold degree of a function that reads {len(read):,} inputs is past the "
+            f"limit of {_MAX_READ}, of which {MAX_RELEVANT} may matter"
+        )
+    inputs, table = without_idle_inputs(read, tabulate(function, read))
+    if len(inputs) > MAX_RELEVANT:
+        raise InputError(
+            f"the threshold degree of a function of {len(inputs)} inputs is past the limit of "
             f"{MAX_RELEVANT} inputs that matter"
         )
-    return {"inputs": read.tolist(), "table": "".join(map(str, np.ravel(table)))}
+    return {"inputs": inputs.tolist(), "table": "".join(map(str, table))}
 
 
 def and_or(*, m: int, width: int) -> dict[str, Any]:
