@@ -66,7 +66,7 @@ class ConjunctionAgnostic:
 
     def fit(self, oracle: StatisticalOracle) -> DecisionList:
         """Learn from any oracle, at its own tolerance."""
-        return search_conjunction(oracle, self._settings(oracle.d))[0]
+        return search_conjunction(oracle, self._settings(oracle.d))
 
     def fit_rows(self, x: ArrayLike, y: ArrayLike) -> DecisionList:
         """Learn from a table of bits, which answers every query exactly."""

@@ -51,11 +51,11 @@ class _Node:
     minority: float  # the mass of the rarer label among the rows that are left
 
 
-def search_conjunction(oracle: StatisticalOracle, settings: Settings) -> tuple[DecisionList, float]:
-    """The best decision list found, and its error by the oracle's answers."""
+def search_conjunction(oracle: StatisticalOracle, settings: Settings) -> DecisionList:
+    """The best decision list found."""
     search = _Search(oracle, settings)
     search.run()
-    return search.result(), search.error
+    return search.result()
 
 
 class _Search:

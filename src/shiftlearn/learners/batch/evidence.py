@@ -8,7 +8,7 @@ import numpy as np
 from shiftlearn.bits import Array, Bits
 from shiftlearn.functions.base import BooleanFunction
 
-_MOST_EVALUATED = 1 << 22  # rows times inputs, for a formula; other rules get a tenth
+_MOST_EVALUATED = 1 << 22  # rows times inputs, for a formula; other rules get a fortieth
 
 
 def _deciding(rule: BooleanFunction, x: Bits, answers: Bits) -> Iterator[tuple[int, Array]]:

@@ -14,7 +14,7 @@ from shiftlearn.learners.batch.design import useful_budget
 from shiftlearn.learners.batch.evidence import evidence_for, twins_of
 from shiftlearn.learners.batch.fitting import Fitted
 from shiftlearn.learners.batch.layout import Batch, Role
-from shiftlearn.learners.batch.workbench import label_bits
+from shiftlearn.learners.batch.sketch import label_bits
 
 Fitter = Callable[[Batch, Bits, Rng], Fitted]
 

@@ -18,8 +18,9 @@ from shiftlearn.learners.batch.formulas import READABLE_COST, FormulaSearch
 from shiftlearn.learners.batch.layout import Batch, Role
 from shiftlearn.learners.batch.parities import dominant_parity, heavy_parities, peel_parities
 from shiftlearn.learners.batch.screening import Screen, Screener
+from shiftlearn.learners.batch.sketch import BITS_PER_LITERAL, Sketch, label_bits
 from shiftlearn.learners.batch.tidying import plainest, without_idle_terms
-from shiftlearn.learners.batch.workbench import BITS_PER_LITERAL, Sketch, Workbench, label_bits
+from shiftlearn.learners.batch.workbench import Workbench
 from shiftlearn.learners.tables import vote_margins, voted_junta
 
 _WHOLE_PARITY = 12  # a larger parity stays one column, which the search does not take apart

@@ -8,9 +8,10 @@ import numpy as np
 from shiftlearn.bits import Array, Rng
 from shiftlearn.learners.batch.evidence import influences
 from shiftlearn.learners.batch.gates import NO_GATES
-from shiftlearn.learners.batch.parities import heavy_parities
+from shiftlearn.learners.batch.parities import BY_XOR, heavy_parities
 from shiftlearn.learners.batch.screening import Screener
-from shiftlearn.learners.batch.workbench import BITS_PER_LITERAL, Sketch, StepBench, Workbench
+from shiftlearn.learners.batch.sketch import BITS_PER_LITERAL, Sketch
+from shiftlearn.learners.batch.workbench import StepBench, Workbench
 
 READABLE_COST = 60
 _ROUND_WORK = 2e8
@@ -47,7 +48,7 @@ class FormulaSearch:
         plain = self._plain_start()
         starts = [parity, plain]
         if trees:
-            linear = np.flatnonzero(self._screen.theta < -0.6)
+            linear = np.flatnonzero(self._screen.theta < BY_XOR)
             for beside in [none, linear][: 1 + bool(len(linear))]:
                 starts += filter(None, [self._tree(beside)])
         field = [self._round(start, loans=heavy) for start in starts]

@@ -16,12 +16,12 @@ _MOST_UNKNOWNS = 4096
 _MOST_PEELED = 40
 _ELIMINATION_WORK = 4e8  # in cubed unknowns, for each search
 _LIGHT = 16  # belief propagation gets nowhere on rows with more 1s than this
-_BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the label
+BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the label
 
 
 def heavy_parities(x: Bits, y: Bits, screen: Screen, inputs: Array, count: int) -> list[Array]:
     """The largest Fourier coefficients over `inputs`, beside those that enter by XOR."""
-    linear = np.flatnonzero(screen.theta < _BY_XOR)
+    linear = np.flatnonzero(screen.theta < BY_XOR)
     size = int(np.clip(len(y).bit_length() + 4, 10, 19))
     # Spare room goes to the least certain of the XOR inputs.
     sure = linear[np.argsort(screen.z[linear])]
@@ -105,11 +105,11 @@ def peel_parities(batch: Batch, y: Bits) -> list[Array]:
                     residual = residual - basis[-1] * (residual @ basis[-1]) / len(y)
         if len(found) == known:
             break
-        residual = signs(y) - fourier_weights(np.array(basis), y) @ np.array(basis)
+        residual = signs(y) - _fourier_weights(np.array(basis), y) @ np.array(basis)
     return found
 
 
-def fourier_weights(basis: Array, y: Bits) -> Array:
+def _fourier_weights(basis: Array, y: Bits) -> Array:
     """The least-squares weights of rows of signs."""
     gram = (basis @ basis.T).astype(np.float64) + 1e-2 * np.eye(len(basis))
     return np.linalg.solve(gram, basis @ signs(y, np.float32))

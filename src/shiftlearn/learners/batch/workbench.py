@@ -1,8 +1,8 @@
-"""Rows packed for the search over formulas, and the description length that it minimises."""
+"""Rows packed for the search over formulas."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,54 +12,14 @@ from shiftlearn.functions.netlist import XOR
 from shiftlearn.learners.batch.annealing import MOST_GATES, SPARE_GATES, anneal
 from shiftlearn.learners.batch.bitsets import aligned_zeros, pack, parity_of
 from shiftlearn.learners.batch.gates import NO_GATES, cost_of, recipes, simulate, tidy_fully
+from shiftlearn.learners.batch.sketch import BITS_PER_LITERAL, Sketch, error_bits
 from shiftlearn.learners.batch.trees import grow_tree
 
-BITS_PER_LITERAL = 9.0
 _LOANED_COLUMNS = 16
 _SAVED_BY_ONE_KIND = 0.12  # a formula of ANDs alone need not name its gates' kinds
 _WEIGHT_SCALE = 64
 _WORK_PER_CALL = 1e9
 _TRUST_PER_FLIP = 0.7  # each further input that a step flips may hide the change of a part
-
-
-def label_bits(errors: float, n: int) -> float:
-    """The bits that name which `errors` of n labels are wrong."""
-    return sum(-count * math.log2(count / n) for count in (errors, n - errors) if count)
-
-
-@dataclass(frozen=True, eq=False)
-class Sketch:
-    """A formula over a workbench's columns, and how it does on the rows."""
-
-    gates: Array
-    output: int
-    cost: float  # in literals
-    confusion: Array  # counts by [answer, label]
-
-    @property
-    def errors(self) -> int:
-        return int(self.confusion[0, 1] + self.confusion[1, 0])
-
-    @property
-    def own_bits(self) -> float:
-        """A literal of a long formula costs more, since it has more places and signals to pick."""
-        return self.cost * max(BITS_PER_LITERAL, 5.1 + math.log2(1 + self.cost))
-
-    @property
-    def next_literal_bits(self) -> float:
-        return max(BITS_PER_LITERAL, 6.0 + math.log2(1 + min(self.cost, 64)))
-
-    @property
-    def bits(self) -> float:
-        """The length of the formula and of its errors."""
-        n = int(self.confusion.sum())
-        return self.own_bits + label_bits(min(self.errors, n / 2), n)
-
-    @property
-    def lopsided_bits(self) -> float:
-        """The same, where each of the formula's answers has its own rate of errors."""
-        rest = sum(label_bits(ones, zeros + ones) for zeros, ones in self.confusion.tolist())
-        return self.own_bits + rest
 
 
 class Workbench:
@@ -97,7 +57,7 @@ class Workbench:
 
     def _word_bits(self, sketch: Sketch, lopsided: bool) -> Array:
         """The bits that one more error costs, in each word."""
-        false_alarm, miss = _error_bits(sketch, lopsided)
+        false_alarm, miss = error_bits(sketch, lopsided)
         return np.where(self._labels, miss, false_alarm)
 
     def sketch(self, gates: Array, output: int) -> Sketch:
@@ -245,20 +205,6 @@ class StepBench(Workbench):
         bits = max(math.log2((1 - rate) / rate), 30 / math.sqrt(len(missed)))
         trust = self._trust[::64] * self._trust.sum() / (self._trust**2).sum()
         return np.resize(bits * np.pad(trust, (0, len(steps) - len(trust)), "edge"), self.words)
-
-
-def _error_bits(sketch: Sketch, lopsided: bool) -> tuple[float, float]:
-    """The bits that one more false alarm costs, and one more miss."""
-    n = sketch.confusion.sum()
-    if lopsided:
-        low, high = (sketch.confusion[:, 1] + 1) / (sketch.confusion.sum(axis=1) + 2)
-        if not len(sketch.gates) or high <= low:
-            low = (sketch.confusion[:, 1].sum() + 1) / (n + 2) / 2
-            high = min(4 * low, (1 + 2 * low) / 2)
-        return max(0.02, math.log2((1 - low) / (1 - high))), max(0.02, math.log2(high / low))
-    rate = (sketch.errors + 1) / (n + 2)
-    bits = max(math.log2((1 - rate) / rate), 12 / math.sqrt(n))
-    return bits, bits
 
 
 def _renumbered(sketch: Sketch, variables: Array) -> tuple[Array, int]:
