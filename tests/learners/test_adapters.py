@@ -12,6 +12,7 @@ from shiftlearn.learners.costs import majority_error, majority_repeats, majority
 from shiftlearn.learners.frameworks import BatchLearner, PacLearner
 from shiftlearn.learners.junta_queries import JuntaQueries
 from shiftlearn.oracles.base import Teacher
+from shiftlearn.oracles.queries import BudgetSpent
 
 
 class Recorder(BatchLearner):
@@ -114,3 +115,19 @@ def test_queries_that_were_never_sampled_end_in_not_found():
 def test_an_adapter_that_does_not_apply_is_refused(method):
     with pytest.raises(InputError, match="via"):
         learn("parity:d=8,k=2", method=method)
+
+
+@pytest.mark.parametrize("form", [np.asfortranarray, np.float64, np.ndarray.tolist])
+def test_from_samples_takes_rows_in_any_form_that_a_batch_does(form):
+    rows, target = seeded(0).integers(2, size=(6, 20), dtype=np.uint8), Parity(20, [1, 17])
+    for learner in (Recorder(form(rows)), FromSamples(Recorder(form(rows)))):
+        assert (labels_through(learner, target, 0) == target(rows)).all()
+
+
+def test_a_learner_from_examples_cannot_draw_past_its_budget():
+    class Greedy(PacLearner):
+        def fit(self, problem, shift, examples, count, rng):
+            examples.draw(count + 1)
+
+    with pytest.raises(BudgetSpent, match="examples were asked"):
+        learn("parity:d=8,k=2", method=Greedy(), budget=100)

@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.bits import Array, Bits, Rng, as_rows
 from shiftlearn.distributions.primitives import Finite, uniform
 from shiftlearn.errors import InputError
 from shiftlearn.learners.base import Framework, Learned, Learner, Plan, Problem, not_found
@@ -113,7 +113,8 @@ class FromSamples(_Adapter):
         request = plan.request
         if not isinstance(request, QueryBatch | RandomWalk):
             raise InputError("via=samples adapts a learner that asks for one batch. Leave out via.")
-        rows = request.x if isinstance(request, QueryBatch) else request.points(rng)
+        asked = request.x if isinstance(request, QueryBatch) else request.points(rng)
+        rows = as_rows(asked, problem.d)
         if not len(rows):
             nothing = LabelledBatch(rows, np.zeros(0, dtype=np.uint8))
             return Plan(Examples(uniform(problem.d), 0), lambda _: plan.finish(nothing))

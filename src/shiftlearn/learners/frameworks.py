@@ -23,7 +23,7 @@ from shiftlearn.learners.audit import set_aside_checks
 from shiftlearn.learners.base import Framework, Learned, Plan, Problem, not_found
 from shiftlearn.oracles.examples import Examples
 from shiftlearn.oracles.queries import AdaptiveQueries, QueryBatch, QueryOracle
-from shiftlearn.oracles.streams import Stream, TargetDependentExamples
+from shiftlearn.oracles.streams import LimitedStream, Stream, TargetDependentExamples
 
 
 class AuditedLearner(ABC):
@@ -64,9 +64,11 @@ class RandomShiftLearner(_SampleLearner):
 
     def ask(self, problem: Problem, rng: Rng) -> Plan:
         count, shift = self.samples(problem), self.draw_shift(problem, rng)
-        return Plan(
-            Examples(shift, count), lambda examples: self.fit(problem, shift, examples, count, rng)
-        )
+
+        def finish(examples: Stream) -> Learned:
+            return self.fit(problem, shift, LimitedStream(examples.draw, count), count, rng)
+
+        return Plan(Examples(shift, count), finish)
 
 
 class FixedShiftLearner(RandomShiftLearner):
