@@ -116,3 +116,19 @@ def test_a_bad_query_is_refused_and_costs_nothing(query, message):
 def test_bad_options(options, message):
     with pytest.raises(InputError, match=message):
         statistical_oracle("parity:d=30,k=2", **options).correlate(signs)
+
+
+def test_on_picks_among_mapped_features():
+    x, y, weights, oracle = joint(0)
+    view = oracle.mapped(lambda x: signs(x) / 2, 4).on([2, 0])
+    assert view.correlate(lambda f: f) == pytest.approx(
+        weights * signs(y) @ signs(x[:, [2, 0]]) / 2
+    )
+
+
+def test_a_region_is_one_value_or_one_for_each_row():
+    oracle = StatisticalOracle.exact(cube(2), [0, 1, 1, 0])
+    assert oracle.within(lambda x: True).ask(lambda x, y: 1) == 1
+    assert oracle.within(lambda x: x[:, :1]).ask(lambda x, y: 1) == 0.5
+    with pytest.raises(InputError, match="region was given 4 rows"):
+        oracle.within(lambda x: x == 1)

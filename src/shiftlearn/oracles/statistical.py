@@ -126,7 +126,13 @@ class StatisticalOracle:
         kept = as_indices(inputs, self.d, "inputs")
         if kept.ndim != 1 or not kept.size:
             raise InputError("inputs must be a list of at least one position")
-        return self._viewed(lambda t: Table(t.x[:, kept], t.mass).merged(), d=len(kept))
+
+        def change(table: Table) -> Table:
+            narrow = Table(table.x[:, kept], table.mass)
+            # After `mapped`, the columns are real features, and only bits can be merged.
+            return narrow.merged() if narrow.x.dtype == np.uint8 else narrow
+
+        return self._viewed(change, d=len(kept))
 
     def mapped(self, features: OfInputs, count: int) -> Self:
         """The oracle whose queries see `features(x)`, `count` columns in [-1, 1], in place of x."""
@@ -136,7 +142,13 @@ class StatisticalOracle:
         """The oracle whose queries are 0 wherever `region(x)` is false."""
 
         def change(table: Table) -> Table:
-            inside = np.flatnonzero(region(table.x))
+            holds, n = as_array(region(table.x), "a region's values"), len(table.x)
+            if holds.shape not in ((), (n,), (n, 1)):
+                raise InputError(
+                    f"a region was given {n} rows and returned the shape {holds.shape}. Return "
+                    "one true or false value a row."
+                )
+            inside = np.flatnonzero(np.broadcast_to(holds.ravel(), n))
             return Table(table.x.take(inside, axis=0), table.mass.take(inside, axis=0))
 
         return self._viewed(change)
