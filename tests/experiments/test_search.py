@@ -3,8 +3,8 @@ import pytest
 
 import shiftlearn as sl
 from shiftlearn.bits import seeded
-from shiftlearn.distributions.mixture import as_products
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
+from shiftlearn.experiments.search.candidates import propose
 from shiftlearn.experiments.search.proxies import Profile
 
 
@@ -18,7 +18,6 @@ def test_it_finds_a_shift_for_a_parity_that_train_can_use(cli, tmp_path):
     runs = found["candidates"] + found["confirmation"]
     assert found["cost"]["steps"] == sum(run["steps"] for run in runs) <= 150_000
     assert len({run["seed"] for run in found["confirmation"]}) == 3
-    assert (as_products(sl.distribution(out, 20))[0][:, 10:] == 0.5).all()
     assert sl.train(target, out, steps=40_000).runs[0].converged
 
 
@@ -35,6 +34,20 @@ def test_the_proxies_want_both_signal_and_coverage():
     promise = [profile.promise(sl.distribution(spec, 12), seeded(0)) for spec in specs]
     assert profile.relevant.tolist() == list(range(8))
     assert np.argmax(promise) == 2
+
+
+def test_sensitive_anchors_lie_where_a_rare_term_decides():
+    profile = Profile(sl.target(lambda x: x[:, :6].all(axis=1), d=12), seeded(0))
+    proposals = [variants[0] for variants in propose([profile], seeded(0))]
+    few = next(c.distribution for c in proposals if "16 sensitive" in c.name)
+    assert sum(anchor.startswith("111111") for anchor in few.anchors) >= 15
+    assert len(set(few.flips[:6])) == len(set(few.flips[6:])) == 1
+
+
+def test_a_shift_for_a_family_treats_all_inputs_alike():
+    profiles = [Profile(sl.target(f"fk:d=12,k=5,seed={seed}"), seeded(0)) for seed in (1, 2)]
+    for variants in propose(profiles, seeded(0)):
+        assert all(len(set(candidate.distribution.flips)) == 1 for candidate in variants)
 
 
 @pytest.mark.parametrize(

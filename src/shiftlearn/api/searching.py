@@ -6,8 +6,7 @@ from shiftlearn.bits import seeded
 from shiftlearn.errors import InputError
 from shiftlearn.experiments.cores import job_count
 from shiftlearn.experiments.search.procedure import CONFIRMATIONS, SearchResult, run_search
-from shiftlearn.formats.files import PathLike
-from shiftlearn.formats.records import require_folder
+from shiftlearn.formats.files import PathLike, require_folder
 from shiftlearn.formats.saved import save_distribution
 from shiftlearn.formats.targets import Target, TargetLike, file_spec, resolve_target
 from shiftlearn.limits import require_noise, require_range

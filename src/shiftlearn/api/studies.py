@@ -10,8 +10,7 @@ from shiftlearn.experiments.store import Store, tidy_row
 from shiftlearn.experiments.study import read_study
 from shiftlearn.experiments.sweep import SweepResult, run_sweep
 from shiftlearn.experiments.tracking import curve_rows
-from shiftlearn.formats.files import PathLike
-from shiftlearn.formats.records import require_folder
+from shiftlearn.formats.files import PathLike, require_folder
 from shiftlearn.progress import Report
 from shiftlearn.spec import look_up
 

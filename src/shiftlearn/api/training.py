@@ -14,8 +14,8 @@ from shiftlearn.experiments.feeds import draw_shift
 from shiftlearn.experiments.runs import TrainRun, hidden_widths, whole_numbers
 from shiftlearn.experiments.tracking import Tracker, TrainResult
 from shiftlearn.experiments.training import OwnEngine
-from shiftlearn.formats.files import PathLike, write_document
-from shiftlearn.formats.records import require_folder, write_records
+from shiftlearn.formats.files import PathLike, require_folder, write_document
+from shiftlearn.formats.records import write_records
 from shiftlearn.formats.shifts import ShiftLike, shift_label
 from shiftlearn.formats.targets import TargetLike, resolve_target
 from shiftlearn.formats.weights import save_network

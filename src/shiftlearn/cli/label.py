@@ -63,15 +63,17 @@ def command(
             "'label --command CMD queries.csv -o labels.csv' with CMD in quotes"
         )
     if shell_line is None:
-        if timeout is not None or retry_missing or (pass_codes, fail_codes) != ("0", "1"):
-            raise InputError("--timeout, --retry-missing and the exit statuses need --command")
+        if restart or retry_missing or (timeout, pass_codes, fail_codes) != (None, "0", "1"):
+            raise InputError(
+                "--timeout, --restart, --retry-missing and exit statuses need --command"
+            )
         refuse_overwriting_target(out, arguments[0])
         written = label(arguments[0], arguments[1], out, noise=noise, seed=seed)
     else:
         if noise:
             raise InputError("--noise is for a TARGET. Leave it out with --command.")
         try:
-            with progress("Labelling") as report:
+            with progress("labelling") as report:
                 written = label_with_command(
                     shell_line,
                     arguments[0],

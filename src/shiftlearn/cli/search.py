@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.overwriting import refuse_overwriting_target
 from shiftlearn.cli.progress import progress
 
 
@@ -24,6 +25,7 @@ def command(
     """Find a training distribution under which the standard network learns a target soonest."""
     from shiftlearn.api.searching import search
 
+    refuse_overwriting_target(out, target)
     with progress("searching") as report:
         result = search(
             target,

@@ -32,7 +32,7 @@ def command(
     """Learn a block DNF by statistical queries, and certify its class's dimension complexity."""
     from shiftlearn.api.statistical import separation
 
-    with progress("Boosting") as report:
+    with progress("boosting") as report:
         result = separation(
             m,
             tolerance=tolerance,

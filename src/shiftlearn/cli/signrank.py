@@ -67,7 +67,7 @@ def command(
     else:
         if time_limit > 60:
             output.tell(f"The search may take up to {time_limit:,.0f} s.")
-        with progress("Bounding") as report:
+        with progress("bounding") as report:
             result = sign_rank(
                 given[0],
                 time_limit=time_limit,

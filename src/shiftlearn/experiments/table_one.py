@@ -133,9 +133,13 @@ def with_found_shift(
         )
         notes = {"name": result.name, "explanation": result.explanation, "cost": result.cost}
         save_distribution(result.shift, path, {"target": cell.target} | notes)
-    notes = load_notes(path)
+    try:
+        notes = load_notes(path)
+        notes = {"name": str(notes["name"]), "steps": int(notes["cost"]["steps"])}
+    except (InputError, LookupError, TypeError, ValueError):
+        raise InputError(f"{path} is damaged. Delete it, and its search will run again.") from None
     assert isinstance(run, TrainRun)
-    return replace(run, shift=name), {"name": notes["name"], "steps": notes["cost"]["steps"]}
+    return replace(run, shift=name), notes
 
 
 def _member(family: str, seed: int) -> str:

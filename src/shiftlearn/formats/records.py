@@ -1,11 +1,8 @@
-"""Writing results: a table of records as CSV, and the folder that holds them."""
+"""Writing a table of records as CSV."""
 
-import os
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-from shiftlearn.errors import InputError
 from shiftlearn.formats.files import PathLike, atomic_writer
 from shiftlearn.formats.tables.words import guarded
 from shiftlearn.formats.tables.writer import csv_line
@@ -22,15 +19,3 @@ def write_records(path: PathLike, records: Sequence[Mapping[str, Any]]) -> None:
 
 def _cell(value: Any) -> str:
     return guarded(value) if isinstance(value, str) else "" if value is None else str(value)
-
-
-def require_folder(path: PathLike) -> None:
-    """Make a folder for results now, so that a bad path is reported before the work."""
-    try:
-        Path(path).mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"cannot use {path} as a folder: {error.strerror}. Choose another."
-        ) from None
-    if not os.access(path, os.W_OK):
-        raise InputError(f"cannot write in {path}. Choose another folder.")

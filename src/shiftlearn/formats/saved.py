@@ -38,7 +38,8 @@ def save_distribution(
 
 def load_notes(path: PathLike) -> dict[str, Any]:
     """What was saved about a distribution."""
-    return dict(read_document(path, "shift", VERSION).get("about", {}))
+    about = read_document(path, "shift", VERSION).get("about")
+    return about if isinstance(about, dict) else {}
 
 
 def load_distribution(path: PathLike) -> Distribution:
