@@ -81,6 +81,12 @@ def cells(x: Bits) -> Array:
     return index
 
 
+def row_keys(x: Array) -> Array:
+    """One value for each row of bits, which sorts and compares as the row does."""
+    packed = np.ascontiguousarray(np.packbits(x, axis=1))
+    return packed.view(f"V{packed.shape[1]}").ravel()
+
+
 def seeded(seed: int, *purpose: str | int) -> Rng:
     """The generator for one purpose under a seed. Different purposes are independent."""
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:

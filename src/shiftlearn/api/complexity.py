@@ -51,7 +51,7 @@ def sign_rank(
 def threshold_degree(target: TargetLike, d: int | None = None) -> ThresholdDegree:
     """The least degree of a polynomial that is positive where `target` is true, else negative.
 
-    `target` has at most 10 inputs that matter, or is `and-or:m=...,width=...`.
+    `target` reads at most 20 inputs, of which at most 10 matter, or is `and-or:m=...,width=...`.
 
     >>> threshold_degree("parity:d=20,k=4").degree
     4

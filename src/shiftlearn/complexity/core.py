@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftlearn.bits import Array
+from shiftlearn.bits import Array, row_keys
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,8 +18,7 @@ class Copies:
     @classmethod
     def among(cls, lines: Array) -> "Copies":
         """Equal and opposite lines, which do not change a sign rank."""
-        packed = np.ascontiguousarray(np.packbits(lines != lines[:, :1], axis=1))
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
+        keys = row_keys(lines != lines[:, :1])
         _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
         kept = np.sort(first)
         return cls(

@@ -7,7 +7,7 @@ from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
+from shiftlearn.bits import Array, Bits, row_keys
 from shiftlearn.errors import InputError, notice
 from shiftlearn.oracles.answers import Answerer, charge
 from shiftlearn.oracles.base import Bill
@@ -39,9 +39,7 @@ class Table:
 
     def merged(self) -> "Table":
         """The same distribution of bits with each row once."""
-        packed = np.ascontiguousarray(np.packbits(self.x, axis=1))
-        keys = packed.view(f"V{packed.shape[1]}").ravel()
-        _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+        _, first, inverse = np.unique(row_keys(self.x), return_index=True, return_inverse=True)
         mass = [np.bincount(inverse, column, len(first)) for column in self.mass.T]
         return Table(self.x[first], np.column_stack(mass))
 
