@@ -34,7 +34,8 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def missing_extra(feature: str, extra: str) -> InputError:
     """The error for a feature whose optional dependency is not installed."""
-    return InputError(
-        f"{feature} needs the '{extra}' extra. In a clone of shiftlearn, run: "
-        f'pip install ".[{extra}]"'
-    )
+    from importlib.metadata import requires
+
+    lines = (line.partition(";") for line in requires("shiftlearn") or ())
+    packages = " ".join(f'"{name.strip()}"' for name, _, marker in lines if extra in marker)
+    return InputError(f"{feature} needs the '{extra}' extra. Run: pip install {packages}")

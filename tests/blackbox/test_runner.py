@@ -98,6 +98,14 @@ def test_a_command_that_cannot_start_is_bad_input(run):
     assert "Every run failed" in run("./check").err and labels() == "1" * 8
 
 
+def test_a_broken_command_is_reported_after_ten_runs(run):
+    write_table("q.csv", list("abcd"), cube(4))
+    assert run(RECORD + "exit 2", "--jobs", 1).code == 2
+    assert 10 <= len(numbers("ran")) < 16
+    outcome = run("echo KeyError; exit 1")
+    assert "first 10 runs all failed" in outcome.err and "$FLAG_a" in outcome.err
+
+
 def test_only_new_work_is_run(run):
     line = RECORD + "exit $FLAG_a"
     run(line)

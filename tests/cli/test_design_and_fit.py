@@ -84,6 +84,14 @@ def test_edited_inputs_are_refused_with_their_line(cli, labelled):
     assert result.code == 2 and "column" in result.err
 
 
+def test_a_column_of_notes_after_the_design_is_left_out(cli, labelled):
+    header, rows = labelled
+    noted = [[*row, "rerun?" if number == 7 else ""] for number, row in enumerate(rows)]
+    result = cli("fit", write([[*header, "notes"], *noted]), "--json")
+    assert result.json["formula"] == RULE
+    assert "added to the design): notes" in result.err
+
+
 def test_constant_labels_are_explained(cli, labelled):
     header, rows = labelled
     result = cli("fit", write([header, *([*row[:-1], "pass"] for row in rows)]), "--json").json

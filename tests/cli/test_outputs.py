@@ -1,11 +1,14 @@
 import io
+import json
 import re
 import sys
 from pathlib import Path
 
 import pytest
 
+from shiftlearn.cli import output
 from shiftlearn.cli.progress import progress
+from shiftlearn.errors import missing_extra
 
 BLIF = ".inputs a\n.outputs y z\n.names a y\n1 1\n.names a z\n0 1\n"
 
@@ -45,3 +48,20 @@ def test_the_bar_leaves_room_for_the_echo_of_ctrl_c(monkeypatch):
     lines = re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", terminal.getvalue()).splitlines()
     assert any("a long status" in line for line in lines)
     assert max(map(len, lines)) + len("^C") < 60
+
+
+def test_a_narrow_terminal_breaks_lines_between_words_but_never_json(monkeypatch):
+    monkeypatch.setenv("COLUMNS", "40")
+    with output.results_to(terminal := Terminal()):
+        output.say("some words " * 9)
+        output.say_table(["name"] * 4, [["kushilevitz-mansour"] * 4])
+        output.say_json({"text": "some words " * 9})
+    *lines, last = terminal.getvalue().splitlines()
+    assert all(len(line) <= 40 for line in lines if "words" in line)
+    assert terminal.getvalue().count("kushilevitz-mansour") == 4
+    assert json.loads(last) == {"text": "some words " * 9}
+
+
+def test_a_missing_extra_names_what_to_install():
+    assert 'pip install "torch>=2.4"' in str(missing_extra("this", "torch"))
+    assert '"dask[distributed]>=' in str(missing_extra("this", "dask"))

@@ -20,6 +20,8 @@ from shiftlearn.functions.base import BooleanFunction
 # Past this many relevant inputs, taking them one at a time would last for hours.
 MAX_ANALYSED = 5000
 
+_FEW_SETS = 1000  # a search of so few is no obstacle
+
 
 @dataclass(frozen=True, eq=False)
 class Inspection:
@@ -155,6 +157,11 @@ def _meaning(spectrum: Spectrum, d: int) -> str:
     where = f"Degrees 1 and 2 hold {share:.0%}" if len(low) > 1 else f"Degree 1 holds {share:.0%}"
     leap = spectrum.leap or 0
     if spectrum.exact and leap >= 3:
+        if math.comb(d, min(leap, d // 2)) < _FEW_SETS:
+            return (
+                f"Within reach of uniform data: some inputs show only {leap} at a time, but there "
+                f"are just {_sets(d, leap)} sets to search. With more inputs, a shift would help."
+            )
         start = "Hard" if share < 0.05 else "Only partly learnable"
         return (
             f"{start} from uniform data: some inputs show only {leap} at a time, so learning by "

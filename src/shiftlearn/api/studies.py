@@ -31,7 +31,7 @@ def sweep(
     """
     parsed, store = read_study(study), Store(out)
     require_folder(out)
-    if parsed.panels:
+    if parsed.panels or parsed.titled:
         store.save_study(parsed.title, parsed.panels)
     return run_sweep(parsed.jobs, store, jobs, scheduler, progress)
 

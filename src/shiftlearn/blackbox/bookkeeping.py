@@ -89,7 +89,8 @@ def verify(table: Table) -> None:
         more = f" and {len(edited) - 1:,} more" if len(edited) > 1 else ""
         raise InputError(
             f"{table.path}, line {table.lines[edited[0]]}{more}: the inputs were edited after the "
-            f"design was made, and no longer match _check. Restore or delete those rows. {plain}"
+            f"design was made, and no longer match _check. Restore or delete those rows, or "
+            f"--ignore any column that was added. {plain}"
         )
 
 

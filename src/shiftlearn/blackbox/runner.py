@@ -27,7 +27,7 @@ from shiftlearn.formats.tables.vocabulary import ABSENT
 from shiftlearn.limits import require_range
 from shiftlearn.progress import Report
 
-_CANNOT_START = (126, 127)  # the shell's statuses for a command that it cannot run or find
+_CANNOT_START = (2, 126, 127)  # wrong usage, and a command that the shell cannot run or find
 _FIRST_RUNS = 10
 _ENVIRONMENT_BYTES = 200_000  # well inside what every system allows
 
@@ -182,7 +182,11 @@ def _run(
             counts[command.label(run)] += 1
             started |= not command.could_not_start(run)
             if not started and done == min(_FIRST_RUNS, len(pending)):
-                raise InputError(f"--command could not be run: {run.output or 'exit 127'}")
+                raise InputError(f"--command could not be run: {run.output or _cause(run)}")
+            if done == _FIRST_RUNS < len(pending) and done in (counts[1], counts[ABSENT]):
+                example = f" Inputs are in variables such as ${variables[0]}." if variables else ""
+                outcome = "failed" if counts[1] else "gave no label"
+                notice(f"The first {done} runs all {outcome}.{example}{_last_words(run)}")
             if done == 3 * jobs:
                 left = (time.monotonic() - start) * (len(pending) - done) / done
                 if left > 60:

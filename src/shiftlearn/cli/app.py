@@ -44,7 +44,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             return int(_app(args[0])(args, prog_name="shiftlearn", standalone_mode=False) or 0)
         except typer.TyperException as error:
             verb = f" {args[0]}" if args[0] in VERBS else ""
-            output.tell(f"error: {error.format_message()} See 'shiftlearn{verb} --help'.")
+            message = error.format_message()
+            message += "" if message.endswith((".", "?", ")")) else "."
+            output.tell(f"error: {message} See 'shiftlearn{verb} --help'.")
             return 2
         except ShiftlearnError as error:
             output.tell(f"error: {error}")

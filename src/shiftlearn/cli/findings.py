@@ -1,6 +1,5 @@
 """How `fit` and `learn` print and save what they found."""
 
-import textwrap
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -16,12 +15,13 @@ if TYPE_CHECKING:
 RuleFile = Annotated[Path | None, Option("-o", "--out", help="Save the rule here, as JSON.")]
 
 _VERDICTS = {
-    "consistent": "consistent with noise",
+    "consistent": "consistent: a rule was found, and noise explains its errors",
     "approximate": "approximate: the rule helps, but is not shown to be the whole story",
-    "too-few-positives": "too few positives",
+    "too-few-positives": "too few positives: one label is too rare",
     "none": "no rule found",
 }
-_INDENT, _WIDTH = 10, 100
+_INDENT = 10
+_LOOSE_BOUND = 0.1
 _LONGEST_PRINTED = 2500
 _MOST_LISTED = 20
 
@@ -39,11 +39,7 @@ def save_rule(rule: "BooleanFunction", path: Path, findings: Mapping[str, Any]) 
 
 
 def say_field(title: str, text: str) -> None:
-    lines = textwrap.wrap(
-        output.printable(text), _WIDTH - _INDENT, break_long_words=False, break_on_hyphens=False
-    )
-    for number, line in enumerate(lines):
-        output.say(f"{'' if number else title:<{_INDENT}}{line}")
+    output.say_indented(title, text, _INDENT)
 
 
 def say_findings(findings: Mapping[str, Any]) -> None:
@@ -82,6 +78,8 @@ def _say_quality(findings: Mapping[str, Any]) -> None:
         text = f"about {findings['estimated_error']:.1%}; from {low:.1%} to {high:.1%} at 95%"
         if "rows_audited" in details:
             text += f", on {details['rows_audited']:,} rows kept from the fit"
+            if high > _LOOSE_BOUND:
+                text += ". More labels, from 'design --top-up', narrow this."
         say_field("Error", text)
     if "rows_audited" not in details:
         return
@@ -96,11 +94,11 @@ def _say_quality(findings: Mapping[str, Any]) -> None:
         )
         say_field("Noise", f"{noise:.1%} of labels{split}")
     precision, recall = (_percent(details[key]) for key in ("precision", "recall"))
-    say_field("Label 1", f"precision {precision} and recall {recall}, against the noisy labels")
+    say_field("Label 1", f"precision {precision} and recall {recall}, on those rows' noisy labels")
 
 
 def _say_evidence(evidence: list[dict[str, Any]]) -> None:
-    output.say()
+    output.say("\nOn the rows that were fitted:")
     output.say_table(
         ["input", "rows it decides", "label 1 if rule holds", "if not", "z"],
         (

@@ -7,14 +7,15 @@ from typing import Annotated, Any
 from typer import Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.errors import InputError
 
 _MOST_ROWS = 24
 
 
 def command(
     target: options.Target,
-    shift: Annotated[
-        str | None,
+    shifts: Annotated[
+        list[str] | None,
         Option("--shift", help="Also show each input's first-order signal under this shift."),
     ] = None,
     terms: Annotated[int, Option("--terms", help="How many Fourier terms to show.")] = 8,
@@ -29,6 +30,9 @@ def command(
     """Show which inputs of a target matter, its spectrum, and how hard it is to learn."""
     from shiftlearn.api.inspecting import inspect
 
+    if shifts and len(shifts) > 1:
+        raise InputError("inspect takes one --shift. Run it once for each.")
+    shift = shifts[0] if shifts else None
     found = inspect(target, shift=shift, terms=terms, noise=noise, seed=seed, plot=plot).to_dict()
     if json:
         output.say_json(found)
@@ -111,7 +115,9 @@ def _say_signal(shifted: Mapping[str, Any], noise: float) -> None:
     summary = f"{len(needs)} of {len(entries)} relevant inputs carry first-order signal"
     summary += f" ({_exactness(shifted)})." if exact else " that sampling could detect."
     if needs:
-        summary += f" About {_about(needs[-1])} samples at noise {noise:g} reveal the weakest."
+        summary += (
+            f" About {_about(needs[-1])} samples at noise {noise:g} reveal the weakest of those."
+        )
     output.say(summary)
 
 

@@ -2,7 +2,7 @@
 
 from shiftlearn.cli import options, output
 
-_COLUMNS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source"), "matrices": ()}
+_FACTS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source"), "matrices": ()}
 
 
 def command(json: options.Json = False) -> None:
@@ -13,21 +13,17 @@ def command(json: options.Json = False) -> None:
     if json:
         output.say_json(listing)
         return
-    for section, columns in _COLUMNS.items():
-        rows = [
-            [
-                entry["name"],
-                " ".join(entry["required"] + [f"[{key}]" for key in entry["optional"]]),
-                *(entry[column] for column in columns),
-                entry["about"],
-            ]
-            for entry in listing[section]
-        ]
-        output.say_table([section, "keys", *columns, ""], rows)
+    for section, facts in _FACTS.items():
+        output.say(section.upper())
+        for entry in listing[section]:
+            keys = " ".join(entry["required"] + [f"[{key}]" for key in entry["optional"]])
+            notes = "; ".join(entry[fact] for fact in facts)
+            output.say_indented("", f"{entry['name']}  {keys}", 2)
+            output.say_indented("", entry["about"] + f" ({notes})" * bool(notes), 6)
         output.say()
     output.say(
-        "Write NAME:key=value,key=value. A target may also be a circuit (c880.bench:index=15),\n"
-        "a saved rule or network, or a callable (box.py:function=fails,d=40). A shift may also be\n"
-        "a mixture (0.5*uniform+0.5*biased:p=0.02), a saved shift.json, or default, which is\n"
+        "Write NAME:key=value,key=value. A target may also be a circuit (c880.bench:index=15), "
+        "a saved rule or network, or a callable (box.py:function=fails,d=40). A shift may also be "
+        "a mixture (0.5*uniform+0.5*biased:p=0.02), a saved shift.json, or default, which is "
         f"{listing['default_shift']}."
     )

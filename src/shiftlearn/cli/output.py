@@ -2,13 +2,16 @@
 
 import json
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, TextIO
 
 _results: ContextVar[TextIO | None] = ContextVar("results", default=None)
+_PIPE_COLUMNS, _WIDEST_PARAGRAPH, _LONGEST_UNBROKEN = 200, 100, 36
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
@@ -37,7 +40,15 @@ def tell(text: str) -> None:
 
 
 def say_json(document: dict[str, Any]) -> None:
-    say(json.dumps(document, allow_nan=False))
+    _write(_results.get() or sys.stdout, json.dumps(document, allow_nan=False), wrap=False)
+
+
+def say_indented(first: str, text: str, indent: int) -> None:
+    """A paragraph whose first line starts with `first`, and whose others are indented."""
+    stream = _results.get() or sys.stdout
+    width = min(_columns(stream), _WIDEST_PARAGRAPH) - indent
+    for number, line in enumerate(_wrapped(printable(text), width)):
+        say(f"{'' if number else first:<{indent}}{line}")
 
 
 def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -46,16 +57,32 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     from rich.table import Table
     from rich.text import Text
 
+    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    # A name that is broken over two lines cannot be copied, so the table may outgrow the terminal.
+    least = [
+        min(max(map(len, " ".join(column).split()), default=0), _LONGEST_UNBROKEN)
+        for column in zip(*lines, strict=True)
+    ]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title in header:
-        table.add_column(Text(printable(title)), overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
+    for title, width in zip(lines[0], least, strict=True):
+        table.add_column(Text(title), overflow="fold", min_width=width)
+    for line in lines[1:]:
+        table.add_row(*map(Text, line))
     stream = _results.get() or sys.stdout
-    Console(file=stream, width=None if stream.isatty() else 200).print(table)
+    Console(file=stream, width=_columns(stream)).print(table, crop=False)
 
 
-def _write(stream: TextIO, text: str) -> None:
+def _columns(stream: TextIO) -> int:
+    return shutil.get_terminal_size().columns if stream.isatty() else _PIPE_COLUMNS
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    return textwrap.wrap(text, max(width, 20), break_long_words=False, break_on_hyphens=False)
+
+
+def _write(stream: TextIO, text: str, wrap: bool = True) -> None:
     encoding = stream.encoding or "utf-8"
     safe = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    if wrap and stream.isatty():
+        safe = "\n".join("\n".join(_wrapped(line, _columns(stream))) for line in safe.split("\n"))
     print(safe, file=stream, flush=True)

@@ -40,18 +40,18 @@ def command(
     if json:
         output.say_json(result.to_dict())
         return
-    for title, key, runs in (
-        ("raced", "name", result.candidates),
-        ("the winner on fresh seeds", "target", result.confirmation),
+    for title, key, runs, unfinished in (
+        ("raced (rates: relevant and other inputs)", "name", result.candidates, "stopped"),
+        ("the winner, on a fresh seed", "target", result.confirmation, "no"),
     ):
         rows = [
             (
-                r[key],
-                f"{r['steps']:,}",
-                f"{r['clean_error']:.4f}",
-                "yes" if r["converged"] else "no",
+                run[key] + (f", run {run['seed']}" if "seed" in run else ""),
+                f"{run['steps']:,}",
+                f"{run['clean_error']:.4f}",
+                "yes" if run["converged"] else unfinished,
             )
-            for r in runs
+            for run in runs
         ]
         output.say_table([title, "steps", "clean error", "converged"], rows)
         output.say()
@@ -59,5 +59,6 @@ def command(
     cost = result.cost
     output.say(
         f"The search screened {cost['screened']} shifts, and cost {cost['steps']:,} steps, "
-        f"{cost['labels']:,} labels and {cost['seconds']:.0f} s. Use it with --shift {out}"
+        f"{cost['labels']:,} labels and {cost['seconds']:.0f} s. The race stops early, so to "
+        f"measure the gain, train with --shift uniform --shift {out}"
     )

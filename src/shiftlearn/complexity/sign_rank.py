@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -60,6 +62,8 @@ def bound_sign_rank(
 ) -> SignRank:
     require_range("the time limit", time_limit, 0)
     require_range("effort", effort, 1, 10_000)
+    if matrix.signs is not None:
+        _compile_kernels()
     start, deadline, rng = time.perf_counter(), Deadline(time_limit), seeded(seed, "sign-rank")
     bounds: list[Bound] = []
     described: dict[str, Any] = {}
@@ -98,6 +102,14 @@ def bound_sign_rank(
     seconds = time.perf_counter() - start
     timed_out = deadline.was_met and lower() < upper()
     return SignRank(lower(), upper(), tuple(bounds), certificate, timed_out, seconds)
+
+
+@cache
+def _compile_kernels() -> None:
+    """On a tiny matrix, so that compiling does not use up the time limit."""
+    core = Core(np.array([[1, 1, 1], [-1, 1, 1], [1, -1, 1], [1, 1, -1]], dtype=np.int8))
+    sign_changes_bound(core, 1, 1, seeded(0), Deadline(math.inf))
+    shattering_bound(core, 2, 1, seeded(0), Deadline(math.inf))
 
 
 def sealed(content: dict[str, Any]) -> dict[str, Any]:

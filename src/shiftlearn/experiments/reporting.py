@@ -39,7 +39,8 @@ def write_report(folder: PathLike) -> Path:
         images = [(name, _save(store.folder, name, f, names)) for name, f in figures.items()]
         sections.append(Section(title, text, images, *summary_table(runs)))
 
-    for study in store.studies():
+    studies = store.studies()
+    for study in studies:
         wanted = list(dict.fromkeys(run for panel in study["panels"] for run in panel["runs"]))
         if not (runs := [records[run] for run in wanted if run in records]):
             continue
@@ -62,8 +63,9 @@ def write_report(folder: PathLike) -> Path:
         figures = {target: figure_of_target(with_curves(runs))} if drawn else {}
         add(target, f"{len(runs)} runs.", runs, figures)
     write_records(store.folder / "results.csv", [tidy_row(r) for r in records.values()])
+    title = studies[0]["title"] if len(studies) == 1 else "shiftlearn results"
     page = store.folder / "report.html"
-    write_bytes(page, render_page("shiftlearn results", _INTRODUCTION, sections))
+    write_bytes(page, render_page(title, _INTRODUCTION, sections))
     return page
 
 
@@ -123,5 +125,7 @@ def _save(folder: Path, name: str, figure: Figure, taken: set[str]) -> bytes:
 
 
 def _place(stored: Stored) -> tuple[Any, ...]:
+    """Uniform comes first, and so has the same colour in every plot."""
     run = stored.record
-    return run["d"], run["target"], run["shift"] or run["method"], run["noise"], run["seed"]
+    how = run["shift"] or run["method"]
+    return run["d"], run["target"], how != "uniform", how, run["noise"], run["seed"]

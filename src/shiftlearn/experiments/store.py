@@ -56,7 +56,10 @@ class Store:
         """Every intact result, by id. There must be one."""
         if found := {run_id: stored for run_id in self.ids() if (stored := self.result(run_id))}:
             return found
-        raise InputError(f"{self.folder} holds no results. Give the --out folder of a sweep.")
+        raise InputError(
+            f"{self.folder} holds no results of a sweep. Give the --out folder of 'sweep' or "
+            "'reproduce'; 'train --out' draws its own plot."
+        )
 
     def result(self, run_id: str) -> Stored | None:
         """None if it is absent, or damaged, which is reported."""

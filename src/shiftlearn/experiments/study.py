@@ -1,4 +1,4 @@
-"""Study files: TOML grids of runs. Every mistake is reported here, before any work starts."""
+"""Study files: TOML grids of runs. A mistake is reported here, before any work starts."""
 
 import itertools
 import math
@@ -24,6 +24,7 @@ _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: 
 @dataclass(frozen=True)
 class Study:
     title: str
+    titled: bool  # or else the title is the file's name
     jobs: list[Job]
     panels: list[dict[str, Any]]  # each has a title, a plot and the ids of its runs
 
@@ -56,6 +57,7 @@ def read_study(path: PathLike) -> Study:
             panels.setdefault((title, plot), []).extend(job.id for job in found)
     return Study(
         str(document.get("title", Path(path).stem)),
+        "title" in document,
         list(jobs.values()),
         [{"title": title, "plot": plot, "runs": ids} for (title, plot), ids in panels.items()],
     )

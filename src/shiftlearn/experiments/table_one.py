@@ -134,12 +134,12 @@ def with_found_shift(
         notes = {"name": result.name, "explanation": result.explanation, "cost": result.cost}
         save_distribution(result.shift, path, {"target": cell.target} | notes)
     try:
-        notes = load_notes(path)
-        notes = {"name": str(notes["name"]), "steps": int(notes["cost"]["steps"])}
+        saved = load_notes(path)
+        search = {"name": str(saved["name"]), "steps": int(saved["cost"]["steps"])}
     except (InputError, LookupError, TypeError, ValueError):
         raise InputError(f"{path} is damaged. Delete it, and its search will run again.") from None
     assert isinstance(run, TrainRun)
-    return replace(run, shift=name), notes
+    return replace(run, shift=name), search
 
 
 def _member(family: str, seed: int) -> str:

@@ -76,6 +76,7 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
             np.array(list(errors)) + (position - (len(columns) - 1) / 2) * height,
             [np.mean(values) for values in errors.values()],
             height,
+            color=COLOURS[(position + 4) % len(COLOURS)],  # unlike the curves of the shifts
             xerr=[np.std(values) for values in errors.values()],
             error_kw={"linewidth": 0.8},
             label=plain(f"tested on {test}"),
@@ -85,6 +86,7 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
     labels = [plain(describe(group[0], keys)) for group in groups]
     axes.set_yticks(range(len(groups)), labels, fontsize="small")
     axes.invert_yaxis()
+    axes.set_ylabel("trained on" if "shift" in keys else "")
     axes.set_xlim(left=0)
     axes.set_xlabel("test error (dotted: Bayes error)")
     _legend(axes)

@@ -46,6 +46,7 @@ def _parse_text(text: str, path: PathLike) -> Netlist:
     if not parsers:
         raise InputError(
             f"{path} is not a circuit that shiftlearn reads. Convert it to BENCH, AIGER, BLIF, PLA "
-            "or DIMACS CNF. For a table of labelled rows, use 'shiftlearn fit'."
+            "or DIMACS CNF. For a table of labelled rows, use 'shiftlearn fit'; to label "
+            "with a script, use 'shiftlearn label --command'."
         )
     return parsers[0](text, path)

@@ -82,6 +82,7 @@ def read_table(
             how = f"1 where above {threshold:g}"
         coding.append(f"label column {target.name}: {how}")
     columns = [c for c in sheet.columns if not (c in left_out or c.is_bookkeeping or c.is_label)]
+    columns = _without_additions(columns, sheet)
     names, x, input_coding = _inputs(columns, vocabulary, codes, path)
     missing = x == ABSENT if x.max() == ABSENT else None
     x &= 1
@@ -97,6 +98,17 @@ def read_table(
         lines=lines,
         coding=(*coding, *input_coding),
     )
+
+
+def _without_additions(columns: list[Column], sheet: Sheet) -> list[Column]:
+    """A design's inputs come before its checksum, so later columns are the user's notes."""
+    places = {column.name: column.position for column in sheet.columns}
+    inputs = [c for c in columns if c.position < places.get("_check", 0)]
+    if not inputs or "_batch" not in places:
+        return columns
+    if added := [c.name for c in columns[len(inputs) :] if c.header]:
+        notice(f"{sheet.path}: ignored (added to the design): {_listed(added)}")
+    return inputs
 
 
 def _inputs(

@@ -111,7 +111,12 @@ def _reason(verdict: str, result: Assessment, y: Bits, useful: int, model: str) 
     if verdict == "too-few-positives":
         rare = int(y.mean() < 0.5)
         aim = "find" if model == "constant" else "confirm"
-        return f"label {rare} is too rare, beyond what noise gives, to {aim} a rule. {around}"
+        count = int((y == rare).sum())
+        return (
+            f"label {rare} is on {count:,} of {len(y):,} rows, and too rare on the audit rows, "
+            f"beyond what noise gives, to {aim} a rule. {around} If those should be enough, check "
+            "that the labels still line up with their rows."
+        )
     if result.lopsided:
         return (
             "label 1 is concentrated where the rule holds, yet is not the usual label even there. "

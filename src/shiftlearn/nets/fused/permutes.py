@@ -160,10 +160,10 @@ def _start_sums(tile: int, groups: int, work: Scratch, shared: Shared) -> None:
         sums = _add_picks(sums, tables, g * _GROUP, _ALL_ONES, load_four(choices, g * _SLOT, LANES))
     store_four(slots, 0, LANES, _scaled(-0.5, sums))
     for visit in range(shared.counts[1]):
-        place, source = np.int64(shared.visits[visit, 0]), shared.visits[visit, 1]
+        place, source = int(shared.visits[visit, 0]), shared.visits[visit, 1]
         picks = load_four(choices, place // _GROUP * _SLOT, LANES)
         sums = _add_picks(load_four(slots, source, LANES), tables, 0, place, picks)
-        store_four(slots, np.int64(shared.visits[visit, 2]), LANES, sums)
+        store_four(slots, shared.visits[visit, 2], LANES, sums)
 
 
 @inline
