@@ -20,7 +20,7 @@ from shiftlearn.nets.sgd import Engine, State, initial_state
 
 # A chunk of steps is short enough for Ctrl-C to be felt, and its rows stay in the cache.
 _MULTIPLICATIONS_A_CHUNK = 1 << 31
-_BYTES_A_CHUNK = 1 << 19
+_BYTES_A_CHUNK = 1 << 20
 _STACKED = 128
 
 OwnEngine = Callable[[TrainRun, int], Engine]
@@ -55,13 +55,15 @@ class Trainer:
         else:
             self.engine = own_engine(run, target.d)
         by_work = _MULTIPLICATIONS_A_CHUNK // run.parameter_count(target.d)
-        self._chunk = max(1, min(by_work, _BYTES_A_CHUNK // target.d) // run.batch)
+        steps = max(1, min(by_work, _BYTES_A_CHUNK // target.d) // run.batch)
+        # A power of two keeps a chunk within one block of examples, which saves a copy.
+        self._chunk = 1 << (steps.bit_length() - 1)
         if checkpoint is None:
             self.tracker.evaluate(self.engine)
 
     def advance(self) -> None:
         start, tracker, batch = time.perf_counter(), self.tracker, self.tracker.run.batch
-        steps = min(self._chunk, tracker.steps_to_evaluation())
+        steps = min(self._chunk - tracker.history.step % self._chunk, tracker.steps_to_evaluation())
         x, y = self.feed(tracker.history.step * batch, steps * batch)
         tracker.record(self.engine.train(x, y), self.engine)
         tracker.history.seconds += time.perf_counter() - start

@@ -11,7 +11,7 @@ import numpy as np
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.errors import InputError
-from shiftlearn.jit import kernel
+from shiftlearn.jit import inline, kernel
 from shiftlearn.limits import require_gates, require_inputs
 
 FALSE, TRUE = 0, 1
@@ -100,32 +100,41 @@ def _cone(gates: Array, d: int, literal: int) -> tuple[Array, int]:
 
 @kernel
 def _simulate(x: Bits, read: Array, gates: Array, outputs: Array, words: int) -> Bits:
+    """A run of rows is cut in eighths, one for each bit of a byte, so that packing vectorises."""
     n, d = x.shape
     values = np.zeros((d + 1 + len(gates), words), dtype=np.uint64)
+    octets, packed = values.view(np.uint8), np.empty(8 * words * d, dtype=np.uint8)
     labels = np.empty((n, len(outputs)), dtype=np.uint8)
-    one = np.uint64(1)
     for start in range(0, n, 64 * words):
-        used = min(words, (n - start + 63) // 64)
-        for w in range(used):
-            rows = x[start + 64 * w : start + 64 * w + 64]
-            for j in read:
-                word = np.uint64(0)
-                for r in range(len(rows)):
-                    word |= np.uint64(rows[r, np.uint64(j)]) << np.uint64(r)
-                values[j + 1, w] = word
-        for g in range(len(gates)):
-            left, right = values[gates[g, 1] >> 1], values[gates[g, 2] >> 1]
-            flip_left = np.uint64(0) - np.uint64(gates[g, 1] & 1)
-            flip_right = np.uint64(0) - np.uint64(gates[g, 2] & 1)
-            result = values[d + 1 + g]
-            if gates[g, 0] == XOR:
-                for w in range(used):
-                    result[w] = left[w] ^ flip_left ^ right[w] ^ flip_right
-            else:
-                for w in range(used):
-                    result[w] = (left[w] ^ flip_left) & (right[w] ^ flip_right)
+        end = min(n, start + 64 * words)
+        eighth = (end - start + 7) // 8
+        packed[:] = 0
+        for bit, first in enumerate(range(start, end, eighth)):
+            flat, value = x[first : min(first + eighth, end)].reshape(-1), np.uint8(1 << bit)
+            for at in range(len(flat)):
+                packed[at] |= value if flat[at] else np.uint8(0)
+        for j in read:
+            for r in range(eighth):
+                octets[np.uint64(j + 1), r] = packed[np.uint64(r * d + j)]
+        _run_gates(gates, values, (eighth + 7) // 8)
         for o in range(len(outputs)):
-            result, flip = values[outputs[o] >> 1], np.uint64(outputs[o] & 1)
-            for r in range(min(64 * words, n - start)):
-                labels[start + r, o] = ((result[r >> 6] >> np.uint64(r & 63)) & one) ^ flip
+            result, flip = octets[outputs[o] >> 1], outputs[o] & 1
+            for bit, first in enumerate(range(start, end, eighth)):
+                for r in range(min(eighth, end - first)):
+                    labels[np.uint64(first + r), o] = (result[r] >> bit & 1) ^ flip
     return labels
+
+
+@inline
+def _run_gates(gates: Array, values: Array, used: int) -> None:
+    for g in range(len(gates)):
+        left, right = values[gates[g, 1] >> 1], values[gates[g, 2] >> 1]
+        flip_left = np.uint64(0) - np.uint64(gates[g, 1] & 1)
+        flip_right = np.uint64(0) - np.uint64(gates[g, 2] & 1)
+        result = values[len(values) - len(gates) + g]
+        if gates[g, 0] == XOR:
+            for w in range(used):
+                result[w] = left[w] ^ flip_left ^ right[w] ^ flip_right
+        else:
+            for w in range(used):
+                result[w] = (left[w] ^ flip_left) & (right[w] ^ flip_right)

@@ -23,30 +23,33 @@ class ExampleOracle:
         self._teacher = teacher
         self._purpose = purpose
         self._block_rows = 1 << int(np.clip(20 - distribution.d.bit_length(), 6, 14))
-        self._block: tuple[int, Bits, Bits] | None = None
+        self._rest: tuple[int, Bits, Bits] | None = None
 
     def draw(self, n: int) -> tuple[Bits, Bits]:
         """The next n rows and their noisy labels."""
         require_memory(n * (self.distribution.d + 10), f"drawing {n:,} examples")
-        x = np.empty((n, self.distribution.d), dtype=np.uint8)
-        flips = np.empty(n, dtype=np.uint8)
-        done = 0
-        while done < n:
-            index, offset = divmod(self.position + done, self._block_rows)
-            _, block_x, block_flips = self._load(index)
-            count = min(n - done, self._block_rows - offset)
-            x[done : done + count] = block_x[offset : offset + count]
-            flips[done : done + count] = block_flips[offset : offset + count]
-            done += count
-        self.position += n
+        if 0 < n <= self._block_rows - self.position % self._block_rows:
+            x, flips = self._take(n)
+        else:
+            x, flips, done = np.empty((n, self.distribution.d), np.uint8), np.empty(n, np.uint8), 0
+            while done < n:
+                end = min(n, done + self._block_rows - self.position % self._block_rows)
+                x[done:end], flips[done:end] = self._take(end - done)
+                done = end
         return x, self._teacher.label(x, flips)
 
-    def _load(self, index: int) -> tuple[int, Bits, Bits]:
-        if self._block is None or self._block[0] != index:
+    def _take(self, n: int) -> tuple[Bits, Bits]:
+        """Rows within one block. They need no copy, since only the rows after them are kept."""
+        if self._rest is None or not 0 <= self.position - self._rest[0] < len(self._rest[1]):
+            index = self.position // self._block_rows
             rng = seeded(self._teacher.seed, self._purpose, index)
-            x = self.distribution.sample(self._block_rows, rng)
-            self._block = index, x, self._teacher.flips(self._block_rows, rng)
-        return self._block
+            x = np.ascontiguousarray(self.distribution.sample(self._block_rows, rng), np.uint8)
+            self._rest = index * self._block_rows, x, self._teacher.flips(self._block_rows, rng)
+        first, x, flips = self._rest
+        start, end = self.position - first, self.position - first + n
+        self.position += n
+        self._rest = self.position, x[end:], flips[end:]
+        return x[start:end], flips[start:end]
 
 
 @dataclass(frozen=True)

@@ -68,7 +68,8 @@ class DeepEngine(Engine):
 
     def train(self, x: Bits, y: Bits) -> Array:
         losses = np.empty(len(x) // self._rule.batch)
-        _train(self._weights, self._velocities, self._layout, x, y, self._rule, self._work, losses)
+        velocities = self._velocities if self._rule.has_velocity else None
+        _train(self._weights, velocities, self._layout, x, y, self._rule, self._work, losses)
         return losses
 
     def scores(self, x: Bits) -> Array:
@@ -120,7 +121,7 @@ class DeepEngine(Engine):
 @lean_kernel
 def _train(
     weights: Array,
-    velocities: Array,
+    velocities: Array | None,
     layout: _Layout,
     x: Bits,
     y: Bits,
@@ -191,7 +192,12 @@ def _forward(weights: Array, layout: _Layout, x: Bits, work: _Scratch) -> None:
 
 @lean_kernel
 def _backward(
-    weights: Array, velocities: Array, layout: _Layout, layer: int, rule: Rule, work: _Scratch
+    weights: Array,
+    velocities: Array | None,
+    layout: _Layout,
+    layer: int,
+    rule: Rule,
+    work: _Scratch,
 ) -> None:
     values, deltas, active = work.values.reshape(-1), work.deltas, work.active
     rows, zero = deltas.shape[1], splat(0)

@@ -1,105 +1,207 @@
-"""The work of a step that all tiles share: turning a batch into places in the tables."""
+"""The work of a step that all tiles share: turning a batch into lists of look-ups."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from shiftlearn.bits import Array, Bits
-from shiftlearn.jit import lean_kernel
-from shiftlearn.nets.fused.vectors import LANES
+from shiftlearn.jit import inline, lean_kernel
+from shiftlearn.nets.fused.vectors import (
+    LANES,
+    count_ones,
+    load,
+    lowest_bit,
+    nonzero_bytes,
+    push_bytes,
+    splat,
+    store,
+    times_eight,
+)
 
-TABLE = 16 * LANES
-PAIR = 2 * LANES  # an entry of the forward pass serves two tiles
-PAIR_TABLE = 16 * PAIR
-PAIR_TABLES = 13  # of 2 KiB each: as many as stay in the first-level cache
-ZERO_ENTRY = PAIR_TABLES * PAIR_TABLE  # the entry after the tables, which stays 0
+WORD = 64  # the inputs of one pass, whose tables stay in the first-level cache
+TABLES = WORD // 4
+PAIR = 2 * LANES  # an entry of a table serves two tiles
+ZERO_ENTRY = 13 * 16 * PAIR  # the entry after the largest tables, which stays 0
+STEP = LANES // 8  # patterns are stored times 8, so that addressing alone scales them to a vector
+_FIRST_OF_FOUR, _FIRST_OF_FIVE = np.uint64(0x1111111111111111), np.uint64(0x1084210842108421)
+_FIVES_FROM = 48  # this many dense rows repay the larger tables over five inputs
+_FOUR_ZERO_ENTRIES = np.uint64(ZERO_ENTRY * 0x0001000100010001)
+_LIGHT = TABLES + 1  # the first sorting key of the light rows
 
 
 class Index(NamedTuple):
-    """A batch's rows are padded to a multiple of 4 with copies of the last, whose slope is 0.
+    """A batch's rows get places, in blocks of four whose lists are about equally long.
 
-    They are then sorted from most look-ups to fewest, so that neighbours need about as many.
-    Every array that the tiles use follows that order.
+    Dense rows come first, then light ones from most 1s to fewest. Rows of all 0s share a place.
+    A gap holds the spare row, which is 0s and has slope 0.
     """
 
-    order: Array
-    by_row: Array  # for each pass, (rows / 4, look-ups, 4) flattened: the entries that are not 0
-    counts: Array  # (passes, rows / 4): how many look-ups those four rows need
-    by_input: Array  # (groups of rows, inputs)
-    nibbles: Array
-    loads: Array
+    rows: Array  # a flat copy of the batch, then the spare row
+    words: Array  # (rows, passes): the same, as bits
+    ones: Array
+    keys: Array
     starts: Array
+    order: Array  # (passes, places): the row at each place. The last pass's order is the one kept.
+    places: Array
+    sizes: Array  # dense blocks, places in use, and inputs to a table
+    entries: Array  # (passes, blocks, 2 * TABLES): to subtract, then to add; four rows a word
+    entry_counts: Array  # (passes, blocks, 2)
+    inputs: Array  # (blocks, most 1s, 4): the offsets of the weights where a light row has 1s
+    input_counts: Array
 
 
-def new_index(batch: int, d: int, rows_in_group: int) -> Index:
-    blocks, groups = -(-batch // 4), -(-d // 4)
-    passes = -(-groups // PAIR_TABLES)
+class Patterns(NamedTuple):
+    """For each group of places and each input, its bits there. The bias is input d, with 0s."""
+
+    bits: Array
+    groups: Array  # how many are in use
+
+
+def new_index(batch: int, d: int) -> Index:
+    blocks, passes, most_ones = (batch + 6) // 4, -(-d // WORD), min(d // 5, 1024)
     return Index(
-        order=np.zeros(4 * blocks, dtype=np.int64),
-        by_row=np.zeros((passes, 4 * blocks * PAIR_TABLES), dtype=np.uint16),
-        counts=np.zeros((passes, blocks), dtype=np.int64),
-        by_input=np.zeros((-(-4 * blocks // rows_in_group), (d // 4 + 1) * 4), dtype=np.uint16),
-        nibbles=np.zeros((4 * blocks, groups), dtype=np.uint8),
-        loads=np.zeros(4 * blocks, dtype=np.int64),
-        starts=np.zeros(groups + 2, dtype=np.int64),
+        rows=np.zeros((batch + 1) * d + 2 * WORD, dtype=np.uint8),
+        words=np.zeros((batch + 1, passes), dtype=np.uint64),
+        ones=np.zeros(batch + 1, dtype=np.uint32),
+        keys=np.zeros(batch, dtype=np.uint32),
+        starts=np.zeros(_LIGHT + most_ones + 1, dtype=np.uint32),
+        order=np.zeros((passes, 4 * blocks), dtype=np.uint32),
+        places=np.zeros(batch, dtype=np.uint32),
+        sizes=np.zeros(3, dtype=np.int64),
+        entries=np.zeros((passes, blocks, 2 * TABLES), dtype=np.uint64),
+        entry_counts=np.zeros((passes, blocks, 2), dtype=np.uint8),
+        inputs=np.zeros((blocks, most_ones, 4), dtype=np.uint32),
+        input_counts=np.zeros(blocks, dtype=np.uint32),
     )
+
+
+def new_patterns(index: Index, d: int, rows_in_group: int) -> Patterns:
+    shape = -(-index.order.shape[1] // rows_in_group), (d // WORD + 1) * WORD
+    return Patterns(np.zeros(shape, dtype=np.uint8), np.zeros(1, dtype=np.int64))
 
 
 @lean_kernel
 def index_rows(x: Bits, index: Index) -> None:
-    _read_nibbles(x, index.nibbles, index.loads)
-    starts, groups = index.starts, index.nibbles.shape[1]
+    (n, d), flat, rows = x.shape, x.reshape(-1), index.rows
+    for at in range(len(flat)):
+        rows[at] = flat[at]
+    index.ones[:] = 0
+    for part in range(len(index.order)):
+        present = _low_bits(d - part * WORD)
+        for r in range(n):
+            word = nonzero_bytes(load(rows, r * d + part * WORD)) & present
+            index.words[r, part] = word
+            index.ones[r] += count_ones(word)
+    dense = 0
+    for r in range(n):
+        dense += index.ones[r] > index.inputs.shape[1]
+    index.sizes[2] = 5 if dense >= _FIVES_FROM else 4
+    for part in range(len(index.order)):
+        _place_rows(n, part, index)
+        _list_entries(min(WORD, d - part * WORD), part, index)
+    _list_inputs(d, index)
+
+
+@inline
+def _low_bits(count: int) -> np.uint64:
+    return ~np.uint64(0) >> np.uint64(max(0, WORD - count))
+
+
+@inline
+def _first_bits(size: int) -> np.uint64:
+    return _FIRST_OF_FOUR if size == 4 else _FIRST_OF_FIVE
+
+
+@lean_kernel
+def _place_rows(n: int, part: int, index: Index) -> None:
+    """A counting sort: dense rows by how many entries they add, and light rows by their 1s."""
+    keys, starts, order = index.keys, index.starts, index.order[part]
+    most_ones, last, first_bits = (
+        index.inputs.shape[1],
+        len(starts) - 1,
+        _first_bits(index.sizes[2]),
+    )
     starts[:] = 0
-    for load in index.loads:
-        starts[groups - load + 1] += 1
-    for zeros in range(groups):
-        starts[zeros + 1] += starts[zeros]
-    for r, load in enumerate(index.loads):
-        index.order[starts[groups - load]] = r
-        starts[groups - load] += 1
-    (passes, blocks), most, places = index.counts.shape, PAIR_TABLES, index.by_row.reshape(-1)
-    for at in range(len(places)):
-        places[at] = ZERO_ENTRY
-    for part in range(passes):
-        first, count = part * most, min(most, groups - part * most)
-        for block in range(blocks):
-            start, longest = np.uint64(4 * most * (part * blocks + block)), np.uint64(0)
-            for lane in range(4):
-                nibbles, used = index.nibbles[index.order[4 * block + lane], first:], np.uint64(0)
-                for g in range(count):
-                    # A 0 is written too, and then overwritten: that is cheaper than a branch.
-                    places[start + np.uint64(lane) + used] = g * PAIR_TABLE + nibbles[g] * PAIR
-                    used += np.uint64(4 * (nibbles[g] != 0))
-                if used < 4 * most:
-                    places[start + np.uint64(lane) + used] = ZERO_ENTRY
-                longest = max(longest, used)
-            index.counts[part, block] = longest // 4
+    for r in range(n):
+        ones, added = index.ones[r], count_ones(index.words[r, part] & first_bits)
+        keys[r] = added if ones > most_ones else last - ones
+        starts[keys[r]] += 1
+    place = 0
+    for key in range(len(starts)):
+        if key == _LIGHT:
+            index.sizes[0] = (place + 3) // 4
+            place = 4 * index.sizes[0]
+        count, starts[key] = starts[key], place
+        place += min(count, 1) if key == last else count
+    index.sizes[1] = place
+    order[:] = len(keys)
+    for r in range(n):
+        at = starts[keys[r]]
+        order[at], index.places[r] = r, at
+        starts[keys[r]] = at + (keys[r] != last)
 
 
 @lean_kernel
-def _read_nibbles(x: Bits, nibbles: Array, loads: Array) -> None:
-    whole = x.shape[1] // 4
-    for r in range(len(nibbles)):
-        row, load = x[min(r, len(x) - 1)], 0
-        words = row[: 4 * whole].view(np.uint32)
-        for g in range(whole):
-            # The product gathers the low bit of each of four bytes.
-            nibbles[r, g] = np.uint32(words[g] * np.uint32(0x01020408)) >> 24
-            load += words[g] != 0
-        if whole < nibbles.shape[1]:
-            last = 0
-            for j in range(4 * whole, len(row)):
-                last |= row[j] << (j & 3)
-            nibbles[r, whole] = last
-            load += last != 0
-        loads[r] = load
+def _list_entries(inputs: int, part: int, index: Index) -> None:
+    """Bits that start with a 1 take the entry of their complement, and add it."""
+    size, spare, order = index.sizes[2], len(index.keys), index.order[part]
+    tables, first_bits, present = (inputs + size - 1) // size, _first_bits(size), _low_bits(inputs)
+    quads = index.entries[part].reshape(-1)
+    for at in range(2 * TABLES * index.sizes[0]):
+        quads[at] = _FOUR_ZERO_ENTRIES
+    entries = quads.view(np.uint16)
+    for block in range(index.sizes[0]):
+        fewest, most = tables, 0
+        for lane in range(4):
+            r = order[4 * block + lane]
+            if r != spare:
+                word, start = index.words[r, part], 8 * TABLES * block + lane
+                adds = word & first_bits
+                folded = word ^ (adds * _low_bits(size) & present)
+                _list_tables(folded, adds ^ (first_bits & present), size, entries, start)
+                _list_tables(folded, adds, size, entries, start + 4 * TABLES)
+                fewest, most = min(fewest, count_ones(adds)), max(most, count_ones(adds))
+        index.entry_counts[part, block, 0] = tables - fewest
+        index.entry_counts[part, block, 1] = most
+
+
+@inline
+def _list_tables(word: np.uint64, chosen: np.uint64, size: int, entries: Array, start: int) -> None:
+    rest, at = chosen, np.uint64(start)
+    while rest:
+        bit = np.uint64(lowest_bit(rest))
+        table = np.int64(bit) * (52 if size == 5 else 64) >> 8  # bit / size
+        entries[at] = ((table << size) + np.int64(word >> bit & _low_bits(size))) * (PAIR // 2)
+        rest, at = rest & (rest - np.uint64(1)), at + np.uint64(4)
 
 
 @lean_kernel
-def index_inputs(x: Bits, rows_in_group: int, index: Index) -> None:
-    """The bias counts as input d, whose bit is always 0."""
-    for place, r in enumerate(index.order):
-        group, bit = divmod(place, rows_in_group)
-        row, entries = x[min(r, len(x) - 1)], index.by_input[group]
-        for j in range(len(row)):
-            entries[j] = (entries[j] if bit else 0) + row[j] * np.uint16(LANES << bit)
+def _list_inputs(d: int, index: Index) -> None:
+    """A short list is filled up with the vector of 0s that ends each tile."""
+    order = index.order[-1]
+    for block in range(index.sizes[0], (index.sizes[1] + 3) // 4):
+        inputs, most = index.inputs[block], index.ones[order[4 * block]]
+        index.input_counts[block] = most
+        for lane in range(4):
+            used = np.uint64(0)
+            for part, word in enumerate(index.words[order[4 * block + lane]]):
+                while word:
+                    inputs[used, lane] = (part * WORD + lowest_bit(word)) * LANES
+                    word &= word - np.uint64(1)
+                    used += np.uint64(1)
+            for k in range(np.int64(used), most):
+                inputs[k, lane] = (d + 3) * LANES
+
+
+@lean_kernel
+def find_patterns(d: int, rows_in_group: int, index: Index, patterns: Patterns) -> None:
+    order, bits, used, spare = index.order[-1], patterns.bits, index.sizes[1], len(index.keys)
+    patterns.groups[0] = -(-used // rows_in_group)
+    for g in range(patterns.groups[0]):
+        for start in range(0, d, WORD):
+            found = splat(0)
+            for place in range((g + 1) * rows_in_group - 1, g * rows_in_group - 1, -1):
+                r = order[np.uint64(place)] if place < used else spare
+                found = push_bytes(found, load(index.rows, r * d + start))
+            store(bits, g * bits.shape[1] + start, times_eight(found))
+        bits[g, d] = 0

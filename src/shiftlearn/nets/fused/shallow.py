@@ -5,27 +5,18 @@ import numpy as np
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import lean_kernel
 from shiftlearn.nets.fused import permutes, tables
+from shiftlearn.nets.fused.forward import EXTRA, Scratch, collect, forward, new_scratch
 from shiftlearn.nets.fused.indexing import (
-    PAIR,
-    ZERO_ENTRY,
     Index,
-    index_inputs,
+    Patterns,
+    find_patterns,
     index_rows,
     new_index,
+    new_patterns,
 )
 from shiftlearn.nets.fused.permutes import TILES
-from shiftlearn.nets.fused.tables import Scratch
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.fused.vectors import (
-    LANES,
-    aligned,
-    has_wide_permute,
-    keep,
-    load,
-    splat,
-    store,
-    total,
-)
+from shiftlearn.nets.fused.vectors import LANES, aligned, has_wide_permute, keep, splat
 from shiftlearn.nets.sgd import Engine, Sgd, State
 
 _SCORED_AT_ONCE = 512
@@ -40,20 +31,26 @@ class ShallowEngine(Engine):
         self._weights = self._tiled(state.parameters)
         self._velocities = self._tiled(state.velocities)
         permuting = has_wide_permute() if permuting is None else permuting
-        self._index = new_index(sgd.batch, self._d, permutes.ROWS if permuting else 4)
-        self._work = self._scratch(self._index)
-        self._shared = permutes.new_shared(self._index) if permuting else None
+        self._index = new_index(sgd.batch, self._d)
+        self._work = new_scratch(len(self._weights), self._index)
+        rows_in_group = permutes.ROWS if permuting else tables.ROWS
+        self._patterns = new_patterns(self._index, self._d, rows_in_group)
+        self._shared = permutes.new_shared(self._patterns) if permuting else None
+        self._lookups = None if permuting else tables.new_lookups(self._patterns)
+        self._floats = aligned(3, len(self._patterns.bits) * rows_in_group)
 
     def train(self, x: Bits, y: Bits) -> Array:
-        losses, by_row = np.empty(len(x) // self._rule.batch), aligned(2, len(self._index.order))
-        arrays = self._index, self._work, self._shared, by_row, losses
-        _train(self._weights, self._velocities, x, y, self._rule, *arrays)
+        losses, x = np.empty(len(x) // self._rule.batch), np.ascontiguousarray(x)
+        arrays = self._index, self._work, self._patterns, self._shared, self._lookups, self._floats
+        velocities = self._velocities if self._rule.has_velocity else None
+        _train(self._weights, velocities, x, y, self._rule, *arrays, losses)
         return losses
 
     def scores(self, x: Bits) -> Array:
-        scores, index = aligned(len(x) + _SCORED_AT_ONCE), new_index(_SCORED_AT_ONCE, self._d, 4)
-        _score(self._weights, x, index, self._scratch(index), scores)
-        return scores[: len(x)]
+        scores, index = np.empty(len(x), np.float32), new_index(_SCORED_AT_ONCE, self._d)
+        work = new_scratch(len(self._weights), index)
+        _score(self._weights, np.ascontiguousarray(x), index, work, scores)
+        return scores
 
     def state(self) -> State:
         return State(self._untiled(self._weights), self._untiled(self._velocities))
@@ -61,85 +58,72 @@ class ShallowEngine(Engine):
     def _tiled(self, arrays: list[Array]) -> Array:
         """Units that only pad the width are all zero, so they are never active and never move."""
         tiles, d = -(-self._width // (TILES * LANES)) * TILES, self._d
-        units = np.zeros((tiles * LANES, d + 3), dtype=np.float32)
+        units = np.zeros((tiles * LANES, d + EXTRA), dtype=np.float32)
         units[: self._width, : d + 2] = np.column_stack([arrays[0], arrays[1], arrays[2][0]])
         units[0, d + 2] = arrays[3][0]
-        tiled = aligned(tiles, d + 3, LANES)
-        tiled[...] = units.reshape(tiles, LANES, d + 3).transpose(0, 2, 1)
+        tiled = aligned(tiles, d + EXTRA, LANES)
+        tiled[...] = units.reshape(tiles, LANES, d + EXTRA).transpose(0, 2, 1)
         return tiled
 
     def _untiled(self, tiled: Array) -> list[Array]:
         d = self._d
-        units = tiled.transpose(0, 2, 1).reshape(-1, d + 3)[: self._width]
-        parts = units[:, :d], units[:, d], units[None, :, d + 1], units[0, d + 2 :]
+        units = tiled.transpose(0, 2, 1).reshape(-1, d + EXTRA)[: self._width]
+        parts = units[:, :d], units[:, d], units[None, :, d + 1], units[0, d + 2 : d + 3]
         return [part.copy() for part in parts]
-
-    def _scratch(self, index: Index) -> Scratch:
-        rows, inputs = len(index.order), index.by_input.shape[1]
-        return Scratch(
-            tables=aligned(ZERO_ENTRY + PAIR),
-            sums=aligned(max(rows, inputs) * PAIR),
-            outputs=aligned(rows * LANES),
-            active=aligned(len(self._weights), -(-rows // tables.ROWS_A_WORD) * LANES),
-            slopes=aligned(rows + permutes.ROWS),
-        )
 
 
 @lean_kernel
 def _train(
     weights: Array,
-    velocities: Array,
+    velocities: Array | None,
     x: Bits,
     y: Bits,
     rule: Rule,
     index: Index,
     work: Scratch,
+    patterns: Patterns,
     shared: permutes.Shared | None,
-    by_row: Array,
+    lookups: tables.Lookups | None,
+    floats: Array,
     losses: Array,
 ) -> None:
-    batch, d, steps, scores, slopes = rule.batch, x.shape[1], len(losses), by_row[0], by_row[1]
+    """One of `shared` and `lookups` is None, and Numba compiles only the other's backward pass."""
+    batch, d, steps, active = rule.batch, x.shape[1], len(losses), work.active
+    scores, row_slopes, slopes = floats[0, :batch], floats[1, :batch], floats[2]
     # A band of tiles runs its backward pass and its next forward pass while it is in the cache.
     band = TILES * max(1, _FLOATS_IN_CACHE // (TILES * weights[0].size))
     for step in range(steps + 1):
-        rows = x[step * batch : (step + 1) * batch]
         if step < steps:
-            index_rows(rows, index)
+            index_rows(x[step * batch : (step + 1) * batch], index)
         for first in range(0, len(weights), band):
             end = min(first + band, len(weights))
-            if shared is None:
-                for tile in range(first, end if step > 0 else first):
-                    tables.backward(weights, velocities, tile, rule, index, work)
-            elif step > 0:
-                permutes.backward(weights, velocities, first, end, rule, index, work, shared)
+            if lookups is not None:
+                for t in range(first, end if step > 0 else first):
+                    tables.backward(weights, velocities, t, rule, slopes, active, patterns, lookups)
+            if shared is not None:
+                last = end if step > 0 else first
+                permutes.backward(weights, velocities, first, last, rule, active, patterns, shared)
             if step < steps:
-                tables.forward(weights, first, end, index, work)
+                forward(weights, first, end, index, work)
         if step == steps:
             break
-        _collect(weights, index, work, scores)
+        collect(weights, index, work, scores)
         labels = y[step * batch : (step + 1) * batch]
-        losses[step] = loss_and_slopes(rule.loss, scores, labels, slopes)
-        for place, r in enumerate(index.order):
-            work.slopes[place] = slopes[r]
-        gradient = keep(np.uint16(1), splat(slopes.sum()))
+        losses[step] = loss_and_slopes(rule.loss, scores, labels, row_slopes)
+        slopes[:] = 0
+        for r in range(batch):
+            slopes[index.places[r]] += row_slopes[r]
+        gradient = keep(np.uint16(1), splat(row_slopes.sum()))
         descend(weights, velocities, (d + 2) * LANES, splat(1), gradient, rule)
-        if shared is None:
-            index_inputs(rows, 4, index)
-        else:
-            index_inputs(rows, permutes.ROWS, index)
-            permutes.prepare(index, work, shared)
+        find_patterns(d, tables.ROWS if shared is None else permutes.ROWS, index, patterns)
+        if shared is not None:
+            permutes.prepare(d, slopes, patterns, shared)
 
 
 @lean_kernel
 def _score(weights: Array, x: Bits, index: Index, work: Scratch, scores: Array) -> None:
-    for start in range(0, len(x), len(index.order)):
-        index_rows(x[start : start + len(index.order)], index)
-        tables.forward(weights, 0, len(weights), index, work)
-        _collect(weights, index, work, scores[start:])
-
-
-@lean_kernel
-def _collect(weights: Array, index: Index, work: Scratch, scores: Array) -> None:
-    for place, r in enumerate(index.order):
-        scores[r] = total(load(work.outputs, place * LANES)) + weights[0, -1, 0]
-        store(work.outputs, place * LANES, splat(0))
+    batch = len(index.places)
+    for start in range(0, len(x), batch):
+        index_rows(x[start : start + batch], index)
+        forward(weights, 0, len(weights), index, work)
+        collect(weights, index, work, scores[start : start + batch])

@@ -4,6 +4,8 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numba import types
+from numba.extending import overload
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import inline, lean_kernel
@@ -55,14 +57,30 @@ def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
 
 @inline
 def descend(
-    weights: Array, velocities: Array, offset: int, scale: Any, gradient: Any, rule: Rule
-) -> None:
-    """Follow `scale * gradient`. Apart, the scale and the rate can be multiplied outside a loop."""
+    weights: Array, velocities: Array | None, offset: int, scale: Any, gradient: Any, rule: Rule
+) -> Any:
+    """Follow `scale * gradient`, and return the old weights."""
     old = load(weights, offset)
-    if rule.has_velocity:
+    store(weights, offset, _moved(old, velocities, offset, scale, gradient, rule))
+    return old
+
+
+def _moved(*_: Any) -> Any:
+    raise NotImplementedError("only kernels can call this")
+
+
+@overload(_moved, jit_options={"_nrt": False})
+def _choose_move(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+    """Chosen at compile time, so that plain SGD keeps no momentum in its registers."""
+
+    def plain(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+        # The rate and the scale are multiplied first, which can be done outside a loop.
+        return old - splat(rule.lr) * scale * gradient
+
+    def with_velocity(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
         step = scale * gradient + splat(rule.weight_decay) * old
         step = step + splat(rule.momentum) * load(velocities, offset)
         store(velocities, offset, step)
-        store(weights, offset, old - splat(rule.lr) * step)
-    else:
-        store(weights, offset, old - splat(rule.lr) * scale * gradient)
+        return old - splat(rule.lr) * step
+
+    return plain if velocities == types.none else with_velocity

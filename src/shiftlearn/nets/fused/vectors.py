@@ -65,19 +65,19 @@ def _binary(first: Any, emit: Callable[..., Any]) -> Any:
 def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, args[0])
     if context.enable_boundscheck:
-        for end in (0, LANES - 1):
+        for end in (0, 32 * LANES // signature.args[0].dtype.bitwidth - 1):
             index = builder.add(args[1], args[1].type(end))
             cgutils.do_boundscheck(context, builder, index, array.nitems)
     return builder.bitcast(builder.gep(array.data, [args[1]]), _FLOATS.as_pointer())
 
 
 def _load(_: Any, array: Any, offset: Any) -> Any:
-    return _vector(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=4)
+    return _vector(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=1)
 
 
 def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
     def emit(*call: Any) -> None:
-        call[1].store(call[3][2], _pointer(*call), align=4)
+        call[1].store(call[3][2], _pointer(*call), align=1)
 
     return types.void(array, types.intp, _vector), emit
 
@@ -116,8 +116,18 @@ def _on_words(emit: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _push_sign(builder: Any, word: Any, value: Any) -> Any:
-    one, top = (ir.Constant(_WORDS, [places] * LANES) for places in (1, 31))
-    return builder.or_(builder.shl(word, one), builder.lshr(value, top))
+    sign = builder.lshr(value, ir.Constant(_WORDS, [31] * LANES))
+    return builder.or_(_shifted(builder, word, 1), sign)
+
+
+def _shifted(builder: Any, word: Any, places: int) -> Any:
+    return builder.shl(word, ir.Constant(_WORDS, [places] * LANES))
+
+
+def _nonzero_bytes(builder: Any, value: Any) -> Any:
+    octets = builder.bitcast(value, ir.VectorType(ir.IntType(8), 4 * LANES))
+    nonzero = builder.icmp_unsigned("!=", octets, ir.Constant(octets.type, None))
+    return builder.bitcast(nonzero, ir.IntType(4 * LANES))
 
 
 def _ones_if_odd(builder: Any, word: Any) -> Any:
@@ -153,6 +163,13 @@ def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
     return _vector(_vector, _vector, _vector), emit
 
 
+def _stay_rolled(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), emit
+
+
 def _define(symbol: Any, instruction: str) -> None:
     operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=_FUSE))
 
@@ -164,6 +181,7 @@ def _define(symbol: Any, instruction: str) -> None:
 
 load = intrinsic(_load)
 store = intrinsic(_store)
+stay_rolled = intrinsic(_stay_rolled)  # does nothing, but LLVM unrolls no loop that calls it
 permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
 splat = _unary(_vector, types.float32, _splat)
 total = _unary(types.float32, _vector, _total)
@@ -173,7 +191,12 @@ relu, negative_part = _clipped(">"), _clipped("<")
 push_sign = _binary(_vector, _on_words(_push_sign))  # shifts a word left, and a sign bit in
 drop_bits = _binary(types.int32, _on_words(lambda b, count, word: b.lshr(word, count)))
 keep_if_odd = _binary(_vector, _on_words(lambda b, word, v: b.and_(_ones_if_odd(b, word), v)))
+# A vector that was loaded from an array of bits is 64 bytes.
+nonzero_bytes = _unary(types.uint64, _vector, _nonzero_bytes)
+push_bytes = _binary(_vector, _on_words(lambda b, word, bits: b.or_(_shifted(b, word, 1), bits)))
+times_eight = _unary(_vector, _vector, _on_words(lambda b, word: _shifted(b, word, 3)))
 interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
+count_ones = _unary(types.intp, types.uint64, lambda b, word: b.ctpop(word))
 lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
 
 _define(operator.add, "fadd")
