@@ -1,8 +1,9 @@
 """The forward pass of one hidden layer, by table look-ups.
 
 Four weights times signs have 16 possible sums: eight, and their negatives. For a tile of 16 hidden
-units the eight are tabulated, and one look-up replaces four multiply-adds; in a large batch, five. A
-light row, which has few 1s, starts from the sum of all weights and corrects it for each 1.
+units the eight are tabulated, and one look-up replaces four multiply-adds, or five in a batch that
+repays larger tables. A light row, which has few 1s, starts from the sum of all weights and corrects
+it for each 1.
 
 A tile holds a vector for each input's weights, then one each for the bias, the output weight, the
 output bias (lane 0 of tile 0) and 0s.

@@ -26,7 +26,6 @@ from shiftlearn.nets.fused.vectors import (
     splat,
     stay_rolled,
     store,
-    store_four,
 )
 
 ROWS = 5

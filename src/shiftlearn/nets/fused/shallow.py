@@ -1,5 +1,7 @@
 """The fused engine for one hidden layer."""
 
+from functools import cached_property
+
 import numpy as np
 
 from shiftlearn.bits import Array, Bits
@@ -47,13 +49,17 @@ class ShallowEngine(Engine):
         return losses
 
     def scores(self, x: Bits) -> Array:
-        scores, index = np.empty(len(x), np.float32), new_index(_SCORED_AT_ONCE, self._d)
-        work = new_scratch(len(self._weights), index)
-        _score(self._weights, np.ascontiguousarray(x), index, work, scores)
+        scores = np.empty(len(x), np.float32)
+        _score(self._weights, np.ascontiguousarray(x), *self._scoring, scores)
         return scores
 
     def state(self) -> State:
         return State(self._untiled(self._weights), self._untiled(self._velocities))
+
+    @cached_property
+    def _scoring(self) -> tuple[Index, Scratch]:
+        index = new_index(_SCORED_AT_ONCE, self._d)
+        return index, new_scratch(len(self._weights), index)
 
     def _tiled(self, arrays: list[Array]) -> Array:
         """Units that only pad the width are all zero, so they are never active and never move."""
