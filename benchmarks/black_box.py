@@ -11,6 +11,8 @@ import json
 import os
 import signal
 import time
+import tomllib
+from importlib.resources import files
 from pathlib import Path
 
 import numpy as np
@@ -31,23 +33,8 @@ FAMILIES = [
     ("parity-majority:d=100,terms=5,density=0.5", 16384, "auto"),
 ]
 SPECIALISED = [("parity:d=50,k=25", 400, "parity"), ("fk:d=50,k=9", 1000, "fourier")]
-REAL_OUTPUTS = {
-    "c880.bench": (15, 17),
-    "c2670.bench": (126, 128, 131),
-    "s5378.bench": (12, 15),
-    "c7552.bench": (68, 107),
-    "adder.aig": (7,),
-    "c6288.bench": (7,),
-    "i2c.aig": (57, 122),
-    "c432.bench": (1,),
-    "simple_spi.aig": (86,),
-    "systemcdes.aig": (130,),
-    "lg_apex6.blif": (38,),
-    "lg_rot.blif": (59,),
-    "ibm.pla": (0,),
-    "i10.aig": (187,),
-}
-REAL = [(f"{name}:index={i}", 16384, "auto") for name, ids in REAL_OUTPUTS.items() for i in ids]
+TABLE_ONE = tomllib.loads((files("shiftlearn.experiments") / "studies/table1.toml").read_text())
+REAL = [(target, 16384, "auto") for target in TABLE_ONE["circuits"]["targets"]]
 SUITES = {"families": FAMILIES, "specialised": SPECIALISED, "real": REAL}
 
 

@@ -7,6 +7,7 @@ python benchmarks/sq_learning.py agnostic
 import argparse
 import time
 
+import agnostic_instances as instances
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -14,7 +15,6 @@ from shiftlearn.bits import seeded
 from shiftlearn.experiments.separation import run_trial
 from shiftlearn.learners.conjunction_agnostic import ConjunctionAgnostic
 from shiftlearn.learners.l1_regression import regress
-from shiftlearn.oracles import statistical_instances as instances
 from shiftlearn.oracles.statistical import StatisticalOracle
 
 

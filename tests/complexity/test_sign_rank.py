@@ -6,7 +6,6 @@ from hypothesis.extra.numpy import array_shapes, arrays
 
 from shiftlearn.api.complexity import sign_rank, verify_certificate
 from shiftlearn.bits import cube, seeded
-from shiftlearn.complexity.forster import forster_value
 from shiftlearn.formats.matrices import resolve_matrix
 from shiftlearn.functions.parity import Parity
 
@@ -28,7 +27,7 @@ from shiftlearn.functions.parity import Parity
 )
 def test_known_matrices_from_their_shuffled_entries(spec, forster, lower, upper):
     signs, rng = resolve_matrix(spec).signs, seeded(0)
-    assert forster_value(signs) == pytest.approx(forster, abs=1e-4)
+    assert np.sqrt(signs.size) / np.linalg.norm(signs, 2) == pytest.approx(forster, abs=1e-4)
     result = sign_rank(rng.permutation(rng.permutation(signs), axis=1), time_limit=600)
     assert lower <= result.lower <= result.upper <= upper
 

@@ -91,6 +91,12 @@ def test_a_sweep_gives_what_train_gives():
     assert curves.loss.tolist()[1:] == pytest.approx(alone.curve["loss"][1:], rel=1e-4)
 
 
+def test_a_note_on_a_file_is_given_once(cli):
+    Path("latch.bench").write_text("INPUT(a)\nOUTPUT(y)\nq = DFF(y)\ny = XOR(a, q)\n")
+    Path("latch.toml").write_text('[grid]\ntarget = "latch.bench"\nnet = 8\nsteps = 10')
+    assert cli("sweep", "latch.toml", "--out", "latch", "--jobs", 1).err.count("sequential") == 1
+
+
 def test_damaged_results_are_reported_and_recomputed(cli):
     before, paths = outcomes("out"), sorted(Path("out/runs").iterdir())
     paths[0].write_bytes(paths[0].read_bytes()[:200])

@@ -1,5 +1,6 @@
 from itertools import product
 
+import agnostic_instances as instances
 import numpy as np
 import pytest
 
@@ -7,7 +8,6 @@ from shiftlearn.bits import seeded
 from shiftlearn.functions.dnf import Dnf
 from shiftlearn.learners.conjunction_agnostic import ConjunctionAgnostic
 from shiftlearn.learners.l1_regression import chebyshev_degree, regress
-from shiftlearn.oracles import statistical_instances as instances
 from shiftlearn.oracles.statistical import StatisticalOracle
 
 HARD = [

@@ -30,15 +30,15 @@ RULES = st.builds(
 )
 
 
-def batches(d, rows):
-    """Half of the rows have few 1s, which the kernels treat apart."""
+def batches(d, rows, biases=(0.5, 0.03)):
+    """Rows with few 1s or none, and batches with many other rows, each take their own path."""
     rng = seeded(7)
-    x = rng.random((rows, d)) < rng.choice([0.5, 0.03], size=(rows, 1))
+    x = rng.random((rows, d)) < rng.choice(biases, size=(rows, 1))
     return x.astype(np.uint8), rng.integers(2, size=rows, dtype=np.uint8)
 
 
-def assert_matches_numpy(make, d, widths, sgd, steps=6):
-    state, (x, y) = initial_state(d, widths, seeded(1)), batches(d, steps * sgd.batch)
+def assert_matches_numpy(make, d, widths, sgd, steps=6, biases=(0.5, 0.03)):
+    state, (x, y) = initial_state(d, widths, seeded(1)), batches(d, steps * sgd.batch, biases)
     engine, reference = make(state, sgd), NumpyEngine(state, sgd)
     close = partial(np.testing.assert_allclose, atol=1e-5, rtol=0)
     close(engine.train(x, y), reference.train(x, y))
@@ -49,9 +49,30 @@ def assert_matches_numpy(make, d, widths, sgd, steps=6):
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-@given(d=st.integers(1, 180), width=st.integers(1, 140), sgd=RULES)
-def test_a_kernel_matches_numpy_at_any_shape(kernel, d, width, sgd):
-    assert_matches_numpy(KERNELS[kernel], d, [width], sgd)
+@given(
+    d=st.integers(1, 180),
+    width=st.integers(1, 140),
+    sgd=RULES,
+    biases=st.lists(st.sampled_from([0.5, 0.03, 0.2, 0.0, 1.0]), min_size=1, max_size=3),
+)
+def test_a_kernel_matches_numpy_at_any_shape(kernel, d, width, sgd, biases):
+    assert_matches_numpy(KERNELS[kernel], d, [width], sgd, biases=biases)
+
+
+@pytest.mark.parametrize("kernel", ["tables", "permutes"])
+@pytest.mark.parametrize("batch", [21, 128])
+def test_every_way_that_inputs_fall_into_tables_and_passes(kernel, batch):
+    for d in (*range(1, 12), *range(59, 71), 127, 128, 129):
+        assert_matches_numpy(KERNELS[kernel], d, [20], Sgd(batch=batch), steps=3)
+
+
+@pytest.mark.parametrize("kernel", KERNELS)
+def test_a_unit_whose_input_is_exactly_zero_is_not_active(kernel):
+    state, (x, y) = initial_state(9, [5], seeded(1)), batches(9, 64)
+    state.parameters[0][:], state.parameters[1][:] = 0, -0.0
+    engine = KERNELS[kernel](state, Sgd())
+    engine.train(x, y)
+    assert not engine.state().parameters[0].any()
 
 
 @given(

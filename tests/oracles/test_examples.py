@@ -24,3 +24,12 @@ def test_the_stream_does_not_depend_on_how_it_is_cut(sizes):
 def test_labels_are_flipped_at_the_noise_rate():
     x, y = ExampleOracle(Teacher(TARGET, 0.1), SHIFT).draw(50_000)
     assert stats.binomtest(int((y != TARGET(x)).sum()), len(y), 0.1).pvalue > 1e-3
+
+
+def test_changing_drawn_rows_changes_no_later_draw():
+    whole, _ = ExampleOracle(Teacher(TARGET), SHIFT).draw(20)
+    oracle = ExampleOracle(Teacher(TARGET), SHIFT)
+    oracle.draw(10)[0][:] = 1
+    assert np.array_equal(oracle.draw(10)[0], whole[10:])
+    oracle.position = 5
+    assert np.array_equal(oracle.draw(10)[0], whole[5:15])

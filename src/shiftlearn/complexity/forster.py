@@ -14,10 +14,6 @@ _SECONDS_A_PRODUCT = 2e-10
 _SHRINK = 0.8
 
 
-def forster_value(signs: Array) -> float:
-    return math.sqrt(signs.size) / _top_singular(signs)[0]
-
-
 def forster_bound(core: Core, rng: Rng, deadline: Deadline) -> Bound:
     """The best over submatrices that drop, step by step, the lines that add most to the norm."""
     rows, columns = (np.arange(size) for size in core.signs.shape)

@@ -19,6 +19,8 @@ from shiftlearn.report.table_one import CELL, LEARNERS, SEARCHED, SHIFTS, TITLE
 
 _FIRST_TARGET_SEED = 101
 _PAPERS_SHIFTS = ("low-weight", "random-bias")
+# Other columns are named by their spec. A searched cell's runs get theirs from `_with_found_shift`.
+_SPECS = {"deterministic": "mirrored:pairs=1", SEARCHED: "uniform"}
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,8 @@ def run_table(
             if report:
                 report(done, len(searched), f"searching for a shift: {name}")
 
-        found = [with_found_shift(run, cell, store, resolver, processes, tell) for run in cell.runs]
+        networks = (run for run in cell.runs if isinstance(run, TrainRun))
+        found = [_with_found_shift(r, cell, store, resolver, processes, tell) for r in networks]
         runs, searches = zip(*found, strict=True)
         add(replace(cell, runs=list(runs)), searches=list(searches))
     result = sweep()
@@ -107,8 +110,8 @@ def circuit_cells(plan: dict[str, Any], folder: Path) -> Iterator[Cell]:
             yield Cell(target.replace(":index=", " "), column, target, runs, True, budget)
 
 
-def with_found_shift(
-    run: Run,
+def _with_found_shift(
+    run: TrainRun,
     cell: Cell,
     store: Store,
     resolver: Resolver,
@@ -138,7 +141,6 @@ def with_found_shift(
         search = {"name": str(saved["name"]), "steps": int(saved["cost"]["steps"])}
     except (InputError, LookupError, TypeError, ValueError):
         raise InputError(f"{path} is damaged. Delete it, and its search will run again.") from None
-    assert isinstance(run, TrainRun)
     return replace(run, shift=name), search
 
 
@@ -149,7 +151,7 @@ def _member(family: str, seed: int) -> str:
 def _run(plan: dict[str, Any], sizes: dict[str, Any], target: str, column: str, seed: int) -> Run:
     return TrainRun(
         target=target,
-        shift=SHIFTS[column],
+        shift=_SPECS.get(column, column),
         noise=plan["noise"],
         seed=seed,
         steps=sizes["steps"],

@@ -16,12 +16,12 @@ from shiftlearn import __version__
 from shiftlearn.errors import ShiftlearnError, ShiftlearnWarning
 from shiftlearn.experiments.identity import Job, content_digest, relocated
 from shiftlearn.experiments.learning import run_learner
-from shiftlearn.experiments.runs import LearnRun, TrainRun
+from shiftlearn.experiments.runs import LearnRun, Run, TrainRun
 from shiftlearn.experiments.scoring import has_converged
 from shiftlearn.experiments.store import Stored
 from shiftlearn.experiments.training import Trainer, advancing
 from shiftlearn.formats.files import read_bytes
-from shiftlearn.formats.targets import resolve_target
+from shiftlearn.formats.targets import Target, resolve_target
 
 _LIBRARIES = {name: version(name) for name in ("numpy", "numba")}
 
@@ -71,8 +71,14 @@ def _local_copy(job: Job, written: str, shipped: dict[str, bytes], scratch: Path
     return str(copy)
 
 
+def _target(run: Run) -> Target:
+    """The sweep has read it already, and given the notes on its file."""
+    with warnings.catch_warnings(action="ignore", category=ShiftlearnWarning):
+        return resolve_target(run.target)
+
+
 def _learn(job: Job, run: LearnRun) -> Outcome:
-    target = resolve_target(run.target)
+    target = _target(run)
     learned = run_learner(
         target, run.method, budget=run.budget, test=run.test, noise=run.noise, seed=run.seed
     ).to_dict()
@@ -88,7 +94,7 @@ def _learn(job: Job, run: LearnRun) -> Outcome:
 def _train(
     jobs: list[Job], run: TrainRun, checkpoints: list[bytes | None], seconds: float
 ) -> list[Outcome]:
-    target = resolve_target(run.target).function
+    target = _target(run).function
     trainers = [
         Trainer(replace(run, seed=job.run.seed), target, checkpoint)
         for job, checkpoint in zip(jobs, checkpoints, strict=True)

@@ -1,4 +1,8 @@
-"""Finding the few inputs that matter to a function that reads many, by evaluating it."""
+"""Finding the few inputs that matter to a function that reads many, by evaluating it.
+
+Oracles need this search's bound on the uniform mass that it can miss, and its early exit.
+`analysis.relevance` has neither, and hunts for inputs that matter only rarely.
+"""
 
 import numpy as np
 

@@ -16,14 +16,7 @@ TITLE = "Table 1 of the paper"
 CELL = "cell"  # the kind of plot that marks a study's panel as a cell of the table
 SEARCHED = "searched"
 LEARNERS = {"algorithm": "algorithm", "analyzable": "analyzable GD", "auto": "non-adaptive auto"}
-SHIFTS = {
-    "uniform": "uniform",
-    "low-weight": "low-weight",
-    "random-bias": "random-bias",
-    "deterministic": "mirrored:pairs=1",
-    "default": "default",
-    SEARCHED: "uniform",  # until its search has run
-}
+SHIFTS = ("uniform", "low-weight", "random-bias", "deterministic", "default", SEARCHED)
 LEGEND = (
     "A cell gives how many runs converged, and then their median steps or labels. "
     "Where most did not converge, it gives the median clean error."

@@ -80,7 +80,7 @@ def read_table(
         else:
             y = labels.above_threshold(target.name, texts[target], lines, threshold, path)
             how = f"1 where above {threshold:g}"
-        coding.append(f"label column {target.name}: {how}")
+        coding.append(f"labels, from the column {target.name!r}: {how}")
     columns = [c for c in sheet.columns if not (c in left_out or c.is_bookkeeping or c.is_label)]
     columns = _without_additions(columns, sheet)
     names, x, input_coding = _inputs(columns, vocabulary, codes, path)
