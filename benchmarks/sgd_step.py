@@ -59,7 +59,7 @@ def measure(d, options):
         "jax": on_signs(jax_scan(*start, transposed=False)),
         "jax transposed": on_signs(jax_scan(*start, transposed=True)),
     }
-    seconds = one_core.side_by_side({k: on_fresh_rows(f) for k, f in contenders.items()}, rounds=11)
+    seconds = one_core.side_by_side({k: on_fresh_rows(f) for k, f in contenders.items()}, rounds=31)
     best = seconds["ours"], min(seconds["jax"], seconds["jax transposed"]), seconds["torch"]
     return [1e6 * value / steps for value in best]
 
