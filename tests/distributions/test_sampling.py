@@ -52,3 +52,9 @@ def test_a_randomised_shift_depends_on_its_seed_alone():
     masses = [sl.distribution("random-bias", 5, seed=s).probability(cube(5)) for s in (0, 0, 1)]
     assert (masses[0] == masses[1]).all()
     assert (masses[0] != masses[2]).any()
+
+
+def test_wide_rows_keep_each_input_to_its_own_bias():
+    p = seeded(4).choice([0, 1, 1 / 512, 0.7], size=131)
+    x = sl.Product(p).sample(50_000, seeded(5))
+    assert (np.abs(x.mean(axis=0) - p) <= 4.5 * np.sqrt(p * (1 - p) / len(x))).all()

@@ -3,7 +3,20 @@
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.jit import inline, kernel
+from shiftlearn.jit import inline, lean_kernel
+from shiftlearn.vectors import (
+    SPLITMIX_STRIDE,
+    bytes_below,
+    differing_bytes,
+    load,
+    low_bits,
+    lowest_bit,
+    splitmix,
+    splitmix_eight,
+    store,
+)
+
+_AT_ONCE = 64
 
 
 class ProductSampler:
@@ -16,79 +29,45 @@ class ProductSampler:
     def __init__(self, p: Array, weights: Array) -> None:
         """`p[c, i]` is the chance that bit i is 1 in the component with weight `weights[c]`."""
         top = np.minimum(np.floor(p * 256), 255)
-        padding = ((0, 0), (0, -p.shape[1] % 8))
-        self._d = p.shape[1]
-        self._top = np.pad(top, padding).astype(np.uint8).view(np.uint64)
-        self._rest = np.pad(p * 256 - top, padding)
+        self._top = np.append(top, np.zeros(_AT_ONCE)).astype(np.uint8)
+        self._rest = p * 256 - top
         totals = np.cumsum(weights)
         self._edges = totals[:-1] / totals[-1]
 
     def sample(self, n: int, rng: Rng) -> Bits:
-        seed = rng.integers(2**64, dtype=np.uint64)
-        return _sample(n, self._d, self._top, self._rest, self._edges, seed)
-
-
-_STRIDE = np.uint64(0x9E3779B97F4A7C15)
-_HIGH = np.uint64(0x8080808080808080)
-_BYTE_NUMBERS = np.uint64(0x0001020304050607)  # times 256^k, its top byte is k
+        d = self._rest.shape[1]
+        # A row's last vector spills into the next row, or after the last into this margin.
+        flat = np.empty(n * d + _AT_ONCE, dtype=np.uint8)
+        _sample(flat, n, self._top, self._rest, self._edges, rng.integers(2**64, dtype=np.uint64))
+        return flat[: n * d].reshape(n, d)
 
 
 @inline
-def _random_word(seed: np.uint64, counter: int) -> np.uint64:
-    """Word `counter` of SplitMix64, which has no serial state and so vectorises."""
-    z = seed + np.uint64(counter) * _STRIDE
-    z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return z ^ (z >> np.uint64(31))
+def _state(seed: np.uint64, counter: int) -> np.uint64:
+    """SplitMix64 has no serial state, and so any word of its stream can be had at once."""
+    return seed + np.uint64(counter) * np.uint64(SPLITMIX_STRIDE)
 
 
 @inline
 def _random_fraction(seed: np.uint64, counter: int) -> float:
-    return float(np.int64(_random_word(seed, counter) >> np.uint64(11))) * 2.0**-53
+    return float(np.int64(splitmix(_state(seed, counter)) >> np.uint64(11))) * 2.0**-53
 
 
-@kernel
-def _sample(n: int, d: int, top: Array, rest: Array, edges: Array, seed: np.uint64) -> Bits:
-    words = top.shape[1]
-    batch = max(1, 1024 // words)
-    x = np.empty((n, d), dtype=np.uint8)
-    chosen = np.zeros(batch, dtype=np.int64)
-    limits = np.empty(batch * words, dtype=np.uint64)
-    ones = np.empty(batch * words, dtype=np.uint64)
-    ties = np.empty(batch * words, dtype=np.uint64)
-    tied_words = np.empty(batch * words + 1, dtype=np.int64)
-    padded = ones.view(np.uint8)
-    choice_seed, tie_seed = _random_word(seed, -1), _random_word(seed, -2)
-    for start in range(0, n, batch):
-        rows = min(batch, n - start)
-        for r in range(rows):
-            u, component = _random_fraction(choice_seed, start + r), 0
-            for e in range(len(edges)):
-                component += edges[e] <= u
-            chosen[r] = component
-            for w in range(words):
-                limits[np.uint64(r * words + w)] = top[np.uint64(component), w]
-        # Eight unsigned byte comparisons a word; each result is in its byte's top bit.
-        for w in range(rows * words):
-            a, b = _random_word(seed, start * words + w), limits[w]
-            differ = a ^ b
-            below = (~a & b) | (~differ & ~((a | _HIGH) - (b & ~_HIGH)))
-            ones[w] = (below & _HIGH) >> np.uint64(7)
-            ties[w] = ~(((differ & ~_HIGH) + ~_HIGH) | differ) & _HIGH
-        count = 0
-        for w in range(rows * words):
-            tied_words[count] = w
-            count += ties[w] != 0
-        for w in tied_words[:count]:
-            r, tied = w // words, ties[w]
-            while tied:
-                lowest = tied & (np.uint64(0) - tied)
-                i = 8 * w + np.int64((lowest >> np.uint64(7)) * _BYTE_NUMBERS >> np.uint64(56))
-                u = _random_fraction(tie_seed, 8 * start * words + i)
-                padded[i] = u < rest[chosen[r], i - 8 * r * words]
-                tied ^= lowest
-        for r in range(rows):
-            source, row = padded[8 * r * words :], x[start + r]
-            for i in range(d):
-                row[i] = source[i]
-    return x
+@lean_kernel
+def _sample(flat: Bits, n: int, top: Array, rest: Array, edges: Array, seed: np.uint64) -> None:
+    d = rest.shape[1]
+    words = (d + 7) // 8
+    choice_seed, tie_seed = splitmix(_state(seed, -1)), splitmix(_state(seed, -2))
+    for r in range(n):
+        u, component = _random_fraction(choice_seed, r), 0
+        for e in range(len(edges)):
+            component += edges[e] <= u
+        for start in range(0, d, _AT_ONCE):
+            drawn = splitmix_eight(_state(seed, r * words + start // 8))
+            limits = load(top, component * d + start)
+            store(flat, r * d + start, bytes_below(drawn, limits))
+            ties = ~differing_bytes(drawn, limits) & low_bits(d - start)
+            while ties:
+                i = start + lowest_bit(ties)
+                flat[r * d + i] = _random_fraction(tie_seed, 8 * r * words + i) < rest[component, i]
+                ties &= ties - np.uint64(1)

@@ -62,7 +62,7 @@ class Netlist:
         """Every output on valid rows, as an (n, outputs) array."""
         variables = self.d + 1 + len(self.gates)
         # Several words a variable amortise the decoding of a gate, while they fit in the cache.
-        words = int(np.clip(min((1 << 17) // variables, -(-len(x) // 64)), 1, 16))
+        words = max(1, min((1 << 17) // variables, -(-len(x) // 64), 16))
         outputs = np.array(self.outputs, dtype=np.int64)
         return _simulate(np.ascontiguousarray(x), self._inputs_read, self.gates, outputs, words)
 

@@ -12,7 +12,8 @@ import numpy as np
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.fused.vectors import (
+from shiftlearn.nets.sgd import Engine, Sgd, State
+from shiftlearn.vectors import (
     LANES,
     aligned,
     interleave_high,
@@ -27,7 +28,6 @@ from shiftlearn.nets.fused.vectors import (
     store,
     store_four,
 )
-from shiftlearn.nets.sgd import Engine, Sgd, State
 
 _SIDE = 4 * LANES
 _BLOCK = _SIDE * _SIDE

@@ -18,7 +18,7 @@ import numpy as np
 from shiftlearn.bits import Array
 from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.nets.fused.indexing import PAIR, TABLES, WORD, ZERO_ENTRY, Index
-from shiftlearn.nets.fused.vectors import (
+from shiftlearn.vectors import (
     LANES,
     aligned,
     drop_bits,

@@ -6,12 +6,13 @@ import numpy as np
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.vectors import (
+from shiftlearn.vectors import (
     LANES,
     count_ones,
+    differing_bytes,
     load,
+    low_bits,
     lowest_bit,
-    nonzero_bytes,
     push_bytes,
     splat,
     store,
@@ -25,7 +26,6 @@ ZERO_ENTRY = 13 * 16 * PAIR  # the entry after the largest tables, which stays 0
 STEP = LANES // 8  # patterns are stored times 8, so that addressing alone scales them to a vector
 _FIRST_OF_FOUR, _FIRST_OF_FIVE = np.uint64(0x1111111111111111), np.uint64(0x1084210842108421)
 _FIVES_FROM = 48  # this many dense rows repay the larger tables over five inputs
-_FOUR_ZERO_ENTRIES = np.uint64(ZERO_ENTRY * 0x0001000100010001)
 _LIGHT = TABLES + 1  # the first sorting key of the light rows
 
 
@@ -44,6 +44,8 @@ class Index(NamedTuple):
     order: Array  # (passes, places): the row at each place. The last pass's order is the one kept.
     places: Array
     sizes: Array  # dense blocks, places in use, and inputs to a table
+    unlisted: Array  # (3, places): each dense row's bits, and the tables not yet in its two lists
+    latest: Array  # the entry just listed for each place
     entries: Array  # (passes, blocks, 2 * TABLES): to subtract, then to add; four rows a word
     entry_counts: Array  # (passes, blocks, 2)
     inputs: Array  # (blocks, most 1s, 4): the offsets of the weights where a light row has 1s
@@ -68,6 +70,8 @@ def new_index(batch: int, d: int) -> Index:
         order=np.zeros((passes, 4 * blocks), dtype=np.uint32),
         places=np.zeros(batch, dtype=np.uint32),
         sizes=np.zeros(3, dtype=np.int64),
+        unlisted=np.zeros((3, 4 * blocks), dtype=np.uint64),
+        latest=np.zeros(4 * blocks, dtype=np.uint16),
         entries=np.zeros((passes, blocks, 2 * TABLES), dtype=np.uint64),
         entry_counts=np.zeros((passes, blocks, 2), dtype=np.uint8),
         inputs=np.zeros((blocks, most_ones, 4), dtype=np.uint32),
@@ -87,9 +91,9 @@ def index_rows(x: Bits, index: Index) -> None:
         rows[at] = flat[at]
     index.ones[:] = 0
     for part in range(len(index.order)):
-        present = _low_bits(d - part * WORD)
+        present = low_bits(d - part * WORD)
         for r in range(n):
-            word = nonzero_bytes(load(rows, r * d + part * WORD)) & present
+            word = differing_bytes(load(rows, r * d + part * WORD), splat(0)) & present
             index.words[r, part] = word
             index.ones[r] += count_ones(word)
     dense = 0
@@ -100,11 +104,6 @@ def index_rows(x: Bits, index: Index) -> None:
         _place_rows(n, part, index)
         _list_entries(min(WORD, d - part * WORD), part, index)
     _list_inputs(d, index)
-
-
-@inline
-def _low_bits(count: int) -> np.uint64:
-    return ~np.uint64(0) >> np.uint64(max(0, WORD - count))
 
 
 @inline
@@ -144,35 +143,40 @@ def _place_rows(n: int, part: int, index: Index) -> None:
 @lean_kernel
 def _list_entries(inputs: int, part: int, index: Index) -> None:
     """Bits that start with a 1 take the entry of their complement, and add it."""
-    size, spare, order = index.sizes[2], len(index.keys), index.order[part]
-    tables, first_bits, present = (inputs + size - 1) // size, _first_bits(size), _low_bits(inputs)
-    quads = index.entries[part].reshape(-1)
-    for at in range(2 * TABLES * index.sizes[0]):
-        quads[at] = _FOUR_ZERO_ENTRIES
-    entries = quads.view(np.uint16)
-    for block in range(index.sizes[0]):
+    (dense, _, size), spare, order = index.sizes, len(index.keys), index.order[part]
+    tables, first_bits, present = (inputs + size - 1) // size, _first_bits(size), low_bits(inputs)
+    folded, counts, longest = index.unlisted[0, : 4 * dense], index.entry_counts[part], (0, 0)
+    for block in range(dense):
         fewest, most = tables, 0
-        for lane in range(4):
-            r = order[4 * block + lane]
-            if r != spare:
-                word, start = index.words[r, part], 8 * TABLES * block + lane
-                adds = word & first_bits
-                folded = word ^ (adds * _low_bits(size) & present)
-                _list_tables(folded, adds ^ (first_bits & present), size, entries, start)
-                _list_tables(folded, adds, size, entries, start + 4 * TABLES)
-                fewest, most = min(fewest, count_ones(adds)), max(most, count_ones(adds))
-        index.entry_counts[part, block, 0] = tables - fewest
-        index.entry_counts[part, block, 1] = most
+        for place in range(4 * block, 4 * block + 4):
+            word, real = index.words[order[place], part], order[place] != spare
+            adds = word & first_bits
+            folded[place] = word ^ (adds * low_bits(size) & present)
+            index.unlisted[1, place] = (adds ^ (first_bits & present)) * np.uint64(real)
+            index.unlisted[2, place] = adds
+            fewest = min(fewest, count_ones(adds)) if real else fewest
+            most = max(most, count_ones(adds))
+        counts[block, 0], counts[block, 1] = tables - fewest, most
+        longest = max(longest[0], tables - fewest), max(longest[1], most)
+    entries, fours = index.entries[part], index.latest.view(np.uint64)
+    for side in range(2):
+        for k in range(side * TABLES, side * TABLES + longest[side]):
+            _list_next(folded, index.unlisted[1 + side], size, index.latest)
+            for block in range(dense):
+                entries[block, np.uint64(k)] = fours[block]
 
 
 @inline
-def _list_tables(word: np.uint64, chosen: np.uint64, size: int, entries: Array, start: int) -> None:
-    rest, at = chosen, np.uint64(start)
-    while rest:
-        bit = np.uint64(lowest_bit(rest))
-        table = np.int64(bit) * (52 if size == 5 else 64) >> 8  # bit / size
-        entries[at] = ((table << size) + np.int64(word >> bit & _low_bits(size))) * (PAIR // 2)
-        rest, at = rest & (rest - np.uint64(1)), at + np.uint64(4)
+def _list_next(folded: Array, unlisted: Array, size: int, entries: Array) -> None:
+    """One more entry for every row, in a loop that vectorises."""
+    reciprocal = np.uint64(256 // size + 1)
+    for place in range(len(folded)):
+        rest = unlisted[place]
+        bit = np.uint64(count_ones(~rest & (rest - np.uint64(1))) & 63)
+        table = bit * reciprocal >> np.uint64(8)
+        entry = (table << np.uint64(size)) + (folded[place] >> bit & low_bits(size))
+        entries[place] = entry * np.uint64(PAIR // 2) if rest else np.uint64(ZERO_ENTRY)
+        unlisted[place] = rest & (rest - np.uint64(1))
 
 
 @lean_kernel

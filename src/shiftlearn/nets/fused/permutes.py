@@ -17,7 +17,7 @@ from shiftlearn.nets.fused.forward import EXTRA, activity
 from shiftlearn.nets.fused.indexing import STEP, Patterns
 from shiftlearn.nets.fused.tables import TABLE, tabulate
 from shiftlearn.nets.fused.update import Rule, descend
-from shiftlearn.nets.fused.vectors import (
+from shiftlearn.vectors import (
     LANES,
     aligned,
     load,

@@ -18,10 +18,10 @@ from shiftlearn.nets.fused.indexing import (
 )
 from shiftlearn.nets.fused.permutes import TILES
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.fused.vectors import LANES, aligned, has_wide_permute, keep, splat
 from shiftlearn.nets.sgd import Engine, Sgd, State
+from shiftlearn.vectors import LANES, aligned, has_wide_permute, keep, prefetch, splat
 
-_SCORED_AT_ONCE = 512
+_SCORED_AT_ONCE = 1024
 _FLOATS_IN_CACHE = 1 << 16
 
 
@@ -113,6 +113,8 @@ def _train(
                 forward(weights, first, end, index, work)
         if step == steps:
             break
+        for at in range((step + 1) * batch * d, (step + 2) * batch * d, 64):
+            prefetch(x, at)
         collect(weights, index, work, scores)
         labels = y[step * batch : (step + 1) * batch]
         losses[step] = loss_and_slopes(rule.loss, scores, labels, row_slopes)

@@ -19,7 +19,7 @@ from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.nets.fused.forward import EXTRA, activity
 from shiftlearn.nets.fused.indexing import STEP, Patterns
 from shiftlearn.nets.fused.update import Rule, descend
-from shiftlearn.nets.fused.vectors import (
+from shiftlearn.vectors import (
     LANES,
     aligned,
     drop_bits,

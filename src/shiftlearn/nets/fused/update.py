@@ -9,8 +9,8 @@ from numba.extending import overload
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.vectors import load, splat, store
 from shiftlearn.nets.sgd import Sgd
+from shiftlearn.vectors import load, splat, store
 
 _SQUARE, _HINGE, _LOGISTIC, _COVARIANCE = range(4)
 _CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}

@@ -19,10 +19,12 @@ from shiftlearn.bits import Array
 from shiftlearn.jit import inline
 
 LANES = 16
+SPLITMIX_STRIDE = 0x9E3779B97F4A7C15
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _FUSE = ["contract"]  # lets a multiplication and an addition become one instruction
 _INT32 = ir.IntType(32)
 _WORDS = ir.VectorType(_INT32, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), 4 * LANES)
 _ZERO = ir.Constant(_FLOATS, None)
 
 
@@ -54,9 +56,9 @@ def _unary(result: Any, argument: Any, emit: Callable[..., Any]) -> Any:
     return intrinsic(typer)
 
 
-def _binary(first: Any, emit: Callable[..., Any]) -> Any:
+def _binary(first: Any, emit: Callable[..., Any], result: Any = _vector) -> Any:
     def typer(_: Any, a: Any, b: Any) -> Any:
-        signature = _vector(first, _vector)
+        signature = result(first, _vector)
         return signature, lambda context, builder, signature, args: emit(builder, *args)
 
     return intrinsic(typer)
@@ -124,10 +126,16 @@ def _shifted(builder: Any, word: Any, places: int) -> Any:
     return builder.shl(word, ir.Constant(_WORDS, [places] * LANES))
 
 
-def _nonzero_bytes(builder: Any, value: Any) -> Any:
-    octets = builder.bitcast(value, ir.VectorType(ir.IntType(8), 4 * LANES))
-    nonzero = builder.icmp_unsigned("!=", octets, ir.Constant(octets.type, None))
-    return builder.bitcast(nonzero, ir.IntType(4 * LANES))
+def _compare_bytes(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    return builder.icmp_unsigned(comparison, builder.bitcast(a, _BYTES), builder.bitcast(b, _BYTES))
+
+
+def _bytes_below(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(builder.zext(_compare_bytes(builder, "<", a, b), _BYTES), _FLOATS)
+
+
+def _differing_bytes(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(_compare_bytes(builder, "!=", a, b), ir.IntType(4 * LANES))
 
 
 def _ones_if_odd(builder: Any, word: Any) -> Any:
@@ -170,6 +178,33 @@ def _stay_rolled(_: Any) -> Any:
     return types.void(), emit
 
 
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        pointer = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+def _mix(builder: Any, state: Any) -> Any:
+    """SplitMix64's output, of one state or of a vector of them."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = builder.xor(state, builder.lshr(state, state.type(shift)))
+        state = builder.mul(state, state.type(factor))
+    return builder.xor(state, builder.lshr(state, state.type(31)))
+
+
+def _mix_eight(builder: Any, state: Any) -> Any:
+    kind = ir.VectorType(state.type, 8)
+    first = builder.insert_element(kind(None), state, _INT32(0))
+    steps = kind([i * SPLITMIX_STRIDE % 2**64 for i in range(8)])
+    states = builder.add(_shuffle(builder, first, first, [0] * 8), steps)
+    return builder.bitcast(_mix(builder, states), _FLOATS)
+
+
 def _define(symbol: Any, instruction: str) -> None:
     operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=_FUSE))
 
@@ -182,6 +217,7 @@ def _define(symbol: Any, instruction: str) -> None:
 load = intrinsic(_load)
 store = intrinsic(_store)
 stay_rolled = intrinsic(_stay_rolled)  # does nothing, but LLVM unrolls no loop that calls it
+prefetch = intrinsic(_prefetch)  # only a hint, so it may point past the array
 permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
 splat = _unary(_vector, types.float32, _splat)
 total = _unary(types.float32, _vector, _total)
@@ -191,11 +227,14 @@ relu, negative_part = _clipped(">"), _clipped("<")
 push_sign = _binary(_vector, _on_words(_push_sign))  # shifts a word left, and a sign bit in
 drop_bits = _binary(types.int32, _on_words(lambda b, count, word: b.lshr(word, count)))
 keep_if_odd = _binary(_vector, _on_words(lambda b, word, v: b.and_(_ones_if_odd(b, word), v)))
-# A vector that was loaded from an array of bits is 64 bytes.
-nonzero_bytes = _unary(types.uint64, _vector, _nonzero_bytes)
+# These take a vector as 64 bytes, as when it was loaded from an array of bits.
+differing_bytes = _binary(_vector, _differing_bytes, types.uint64)  # a bit for each
+bytes_below = _binary(_vector, _bytes_below)  # 1 or 0 in each
 push_bytes = _binary(_vector, _on_words(lambda b, word, bits: b.or_(_shifted(b, word, 1), bits)))
 times_eight = _unary(_vector, _vector, _on_words(lambda b, word: _shifted(b, word, 3)))
 interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
+splitmix = _unary(types.uint64, types.uint64, _mix)
+splitmix_eight = _unary(_vector, types.uint64, _mix_eight)  # of this state and the next seven
 count_ones = _unary(types.intp, types.uint64, lambda b, word: b.ctpop(word))
 lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
 
@@ -218,3 +257,9 @@ def load_four(array: Array, at: int, stride: int) -> Any:
 def store_four(array: Array, at: int, stride: int, values: Any) -> None:
     for i in range(4):
         store(array, at + i * stride, values[i])
+
+
+@inline
+def low_bits(count: int) -> np.uint64:
+    """A word whose lowest `count` bits are 1, for any count from 1 up."""
+    return ~np.uint64(0) >> np.uint64(max(0, 64 - count))
