@@ -22,7 +22,7 @@ def lean_kernel(function: F) -> F:
 def inline(function: F) -> F:
     """A helper that is compiled into the kernels that call it.
 
-    Numba's cache watches only a kernel's own file, so keep the two in one module.
+    Numba's cache watches only a kernel's own file: clear it after changing a helper in another.
     """
     return cast(F, numba.njit(inline="always", error_model="numpy")(function))
 

@@ -1,7 +1,7 @@
 """A vector of 16 float32 lanes for Numba, which LLVM lowers to whatever the processor has.
 
 `+`, `-` and `*` work on it. Memory is addressed as a contiguous array and a flat offset, and is
-checked when NUMBA_BOUNDSCHECK is set.
+checked when NUMBA_BOUNDSCHECK is set. Some operations take the same 512 bits as words or bytes.
 """
 
 import operator

@@ -67,13 +67,8 @@ def forward(weights: Array, first: int, end: int, index: Index, work: Scratch) -
     tables, zero, stride, size = work.tables, splat(0), weights.shape[1] * LANES, index.sizes[2]
     for tile in range(first, end, 2):
         start, bits = tile * stride, (zero, zero)
-        # Taking it from +0 rules out -0, whose sign bit would mark a unit as active.
-        bias = (
-            zero - load(weights, start + d * LANES),
-            zero - load(weights, start + stride + d * LANES),
-        )
-        at = start + (d + 1) * LANES
-        outer = zero - load(weights, at), zero - load(weights, at + stride)
+        bias = _negated(weights, start + d * LANES, stride)
+        outer = _negated(weights, start + (d + 1) * LANES, stride)
         all_a, all_b = bias
         for part in range(passes):
             table, left = 0, min(WORD, d - part * WORD)
@@ -107,6 +102,12 @@ def collect(weights: Array, index: Index, work: Scratch, scores: Array) -> None:
         scores[r] = total(load(work.outputs, index.places[r] * LANES)) + weights[0, -2, 0]
     for place in range((index.sizes[1] + 3) // 4 * 4):
         store(work.outputs, place * LANES, splat(0))
+
+
+@inline
+def _negated(weights: Array, at: int, stride: int) -> Any:
+    """Taking them from +0 rules out -0, whose sign bit would mark a unit as active."""
+    return splat(0) - load(weights, at), splat(0) - load(weights, at + stride)
 
 
 @inline

@@ -1,4 +1,4 @@
-"""The work of a step that all tiles share: turning a batch into lists of look-ups."""
+"""A batch read by row: the lists of look-ups that all tiles share in the forward pass."""
 
 from typing import NamedTuple
 
@@ -13,17 +13,13 @@ from shiftlearn.vectors import (
     load,
     low_bits,
     lowest_bit,
-    push_bytes,
     splat,
-    store,
-    times_eight,
 )
 
 WORD = 64  # the inputs of one pass, whose tables stay in the first-level cache
 TABLES = WORD // 4
 PAIR = 2 * LANES  # an entry of a table serves two tiles
 ZERO_ENTRY = 13 * 16 * PAIR  # the entry after the largest tables, which stays 0
-STEP = LANES // 8  # patterns are stored times 8, so that addressing alone scales them to a vector
 _FIRST_OF_FOUR, _FIRST_OF_FIVE = np.uint64(0x1111111111111111), np.uint64(0x1084210842108421)
 _FIVES_FROM = 48  # this many dense rows repay the larger tables over five inputs
 _LIGHT = TABLES + 1  # the first sorting key of the light rows
@@ -38,11 +34,11 @@ class Index(NamedTuple):
 
     rows: Array  # a flat copy of the batch, then the spare row
     words: Array  # (rows, passes): the same, as bits
-    ones: Array
+    ones: Array  # how many each row has
     keys: Array
-    starts: Array
+    starts: Array  # the next place for each sorting key
     order: Array  # (passes, places): the row at each place. The last pass's order is the one kept.
-    places: Array
+    places: Array  # of each row
     sizes: Array  # dense blocks, places in use, and inputs to a table
     unlisted: Array  # (3, places): each dense row's bits, and the tables not yet in its two lists
     latest: Array  # the entry just listed for each place
@@ -50,13 +46,6 @@ class Index(NamedTuple):
     entry_counts: Array  # (passes, blocks, 2)
     inputs: Array  # (blocks, most 1s, 4): the offsets of the weights where a light row has 1s
     input_counts: Array
-
-
-class Patterns(NamedTuple):
-    """For each group of places and each input, its bits there. The bias is input d, with 0s."""
-
-    bits: Array
-    groups: Array  # how many are in use
 
 
 def new_index(batch: int, d: int) -> Index:
@@ -77,11 +66,6 @@ def new_index(batch: int, d: int) -> Index:
         inputs=np.zeros((blocks, most_ones, 4), dtype=np.uint32),
         input_counts=np.zeros(blocks, dtype=np.uint32),
     )
-
-
-def new_patterns(index: Index, d: int, rows_in_group: int) -> Patterns:
-    shape = -(-index.order.shape[1] // rows_in_group), (d // WORD + 1) * WORD
-    return Patterns(np.zeros(shape, dtype=np.uint8), np.zeros(1, dtype=np.int64))
 
 
 @lean_kernel
@@ -115,11 +99,8 @@ def _first_bits(size: int) -> np.uint64:
 def _place_rows(n: int, part: int, index: Index) -> None:
     """A counting sort: dense rows by how many entries they add, and light rows by their 1s."""
     keys, starts, order = index.keys, index.starts, index.order[part]
-    most_ones, last, first_bits = (
-        index.inputs.shape[1],
-        len(starts) - 1,
-        _first_bits(index.sizes[2]),
-    )
+    most_ones, last = index.inputs.shape[1], len(starts) - 1
+    first_bits = _first_bits(index.sizes[2])
     starts[:] = 0
     for r in range(n):
         ones, added = index.ones[r], count_ones(index.words[r, part] & first_bits)
@@ -169,10 +150,10 @@ def _list_entries(inputs: int, part: int, index: Index) -> None:
 @inline
 def _list_next(folded: Array, unlisted: Array, size: int, entries: Array) -> None:
     """One more entry for every row, in a loop that vectorises."""
-    reciprocal = np.uint64(256 // size + 1)
+    reciprocal = np.uint64(256 // size + 1)  # divides exactly below 64
     for place in range(len(folded)):
         rest = unlisted[place]
-        bit = np.uint64(count_ones(~rest & (rest - np.uint64(1))) & 63)
+        bit = np.uint64(count_ones(~rest & (rest - np.uint64(1))) & 63)  # the lowest
         table = bit * reciprocal >> np.uint64(8)
         entry = (table << np.uint64(size)) + (folded[place] >> bit & low_bits(size))
         entries[place] = entry * np.uint64(PAIR // 2) if rest else np.uint64(ZERO_ENTRY)
@@ -195,17 +176,3 @@ def _list_inputs(d: int, index: Index) -> None:
                     used += np.uint64(1)
             for k in range(np.int64(used), most):
                 inputs[k, lane] = (d + 3) * LANES
-
-
-@lean_kernel
-def find_patterns(d: int, rows_in_group: int, index: Index, patterns: Patterns) -> None:
-    order, bits, used, spare = index.order[-1], patterns.bits, index.sizes[1], len(index.keys)
-    patterns.groups[0] = -(-used // rows_in_group)
-    for g in range(patterns.groups[0]):
-        for start in range(0, d, WORD):
-            found = splat(0)
-            for place in range((g + 1) * rows_in_group - 1, g * rows_in_group - 1, -1):
-                r = order[np.uint64(place)] if place < used else spare
-                found = push_bytes(found, load(index.rows, r * d + start))
-            store(bits, g * bits.shape[1] + start, times_eight(found))
-        bits[g, d] = 0

@@ -14,7 +14,7 @@ import numpy as np
 from shiftlearn.bits import Array, cube
 from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.nets.fused.forward import EXTRA, activity
-from shiftlearn.nets.fused.indexing import STEP, Patterns
+from shiftlearn.nets.fused.patterns import STEP, Patterns
 from shiftlearn.nets.fused.tables import TABLE, tabulate
 from shiftlearn.nets.fused.update import Rule, descend
 from shiftlearn.vectors import (

@@ -8,14 +8,8 @@ from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import lean_kernel
 from shiftlearn.nets.fused import permutes, tables
 from shiftlearn.nets.fused.forward import EXTRA, Scratch, collect, forward, new_scratch
-from shiftlearn.nets.fused.indexing import (
-    Index,
-    Patterns,
-    find_patterns,
-    index_rows,
-    new_index,
-    new_patterns,
-)
+from shiftlearn.nets.fused.indexing import Index, index_rows, new_index
+from shiftlearn.nets.fused.patterns import Patterns, find_patterns, new_patterns
 from shiftlearn.nets.fused.permutes import TILES
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
 from shiftlearn.nets.sgd import Engine, Sgd, State

@@ -17,7 +17,7 @@ import numpy as np
 from shiftlearn.bits import Array
 from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.nets.fused.forward import EXTRA, activity
-from shiftlearn.nets.fused.indexing import STEP, Patterns
+from shiftlearn.nets.fused.patterns import STEP, Patterns
 from shiftlearn.nets.fused.update import Rule, descend
 from shiftlearn.vectors import (
     LANES,
