@@ -92,6 +92,14 @@ def test_a_column_of_notes_after_the_design_is_left_out(cli, labelled):
     assert "added to the design): notes" in result.err
 
 
+def test_an_input_moved_past_the_checksum_is_not_taken_for_notes(cli, labelled):
+    header, rows = labelled
+    moved = write([[*row[1:], row[0]] for row in (header, *rows)])
+    result = cli("label", "--command", "touch ran", moved, "-o", "relabelled.csv")
+    assert result.code == 2 and "must move back" in result.err
+    assert not Path("ran").exists()
+
+
 def test_constant_labels_are_explained(cli, labelled):
     header, rows = labelled
     result = cli("fit", write([header, *([*row[:-1], "pass"] for row in rows)]), "--json").json

@@ -30,6 +30,8 @@ def test_known_matrices_from_their_shuffled_entries(spec, forster, lower, upper)
     assert np.sqrt(signs.size) / np.linalg.norm(signs, 2) == pytest.approx(forster, abs=1e-4)
     result = sign_rank(rng.permutation(rng.permutation(signs), axis=1), time_limit=600)
     assert lower <= result.lower <= result.upper <= upper
+    (found,) = (bound.value for bound in result.bounds if bound.method == "forster")
+    assert found >= forster
 
 
 @given(

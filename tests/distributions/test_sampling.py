@@ -58,3 +58,11 @@ def test_wide_rows_keep_each_input_to_its_own_bias():
     p = seeded(4).choice([0, 1, 1 / 512, 0.7], size=131)
     x = sl.Product(p).sample(50_000, seeded(5))
     assert (np.abs(x.mean(axis=0) - p) <= 4.5 * np.sqrt(p * (1 - p) / len(x))).all()
+
+
+def test_the_number_of_rows_may_be_a_narrow_integer_but_not_negative():
+    distribution = sl.distribution("uniform", 50)
+    narrow, plain = (distribution.sample(n, seeded(0)) for n in (np.int16(1500), 1500))
+    assert np.array_equal(narrow, plain)
+    with pytest.raises(sl.InputError, match="at least 0"):
+        distribution.sample(-1, seeded(0))

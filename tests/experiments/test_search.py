@@ -62,3 +62,7 @@ def test_bad_input_is_refused(cli, tmp_path, arguments, message):
     outcome = cli("search", *arguments.split(), "-o", tmp_path / "shift.json")
     assert outcome.code == 2
     assert message in outcome.err
+
+
+def test_a_race_that_nothing_wins_stays_within_the_budget():
+    assert sl.search("parity:d=70,k=70", budget=1000, jobs=1).cost["steps"] <= 1000

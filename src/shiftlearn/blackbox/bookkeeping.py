@@ -80,6 +80,8 @@ def verify(table: Table) -> None:
         or not (_ROLE.fullmatch(roles[row]) and _BATCH.fullmatch(tags[row]))
     ]
     plain = "To fit it as a plain table, delete the columns that start with _."
+    if table.additions:
+        plain = f"An input that stands after _check must move back to its place. {plain}"
     if len(edited) > max(1, 0.9 * len(checks)):
         raise InputError(
             f"{table.path}: the inputs were edited, since almost no row matches its _check. Undo "

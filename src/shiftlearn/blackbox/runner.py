@@ -16,6 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from shiftlearn.bits import Array, seeded
+from shiftlearn.blackbox.bookkeeping import is_design, verify
 from shiftlearn.blackbox.runner_log import Run, open_log
 from shiftlearn.blackbox.runner_pool import run_rows
 from shiftlearn.errors import InputError, notice
@@ -27,7 +28,8 @@ from shiftlearn.formats.tables.vocabulary import ABSENT
 from shiftlearn.limits import require_range
 from shiftlearn.progress import Report
 
-_CANNOT_START = (2, 126, 127)  # wrong usage, and a command that the shell cannot run or find
+_WRONG_USAGE = 2
+_CANNOT_START = (_WRONG_USAGE, 126, 127)  # the shell cannot run the command, or find it
 _FIRST_RUNS = 10
 _ENVIRONMENT_BYTES = 200_000  # well inside what every system allows
 
@@ -101,6 +103,8 @@ def run_table(
     if Path(out).is_dir():
         raise InputError(f"cannot write {out}: it is a folder. Choose another path.")
     table = read_table(queries, labelled=False)
+    if table.additions and is_design(table):
+        verify(table)  # one of them may be an input that was moved, and would go unset
     # The rows are held, because the file may change in the hours that the runs can take.
     sheet = Sheet(queries)
     blocks = list(sheet.blocks())
@@ -182,7 +186,7 @@ def _run(
             counts[command.label(run)] += 1
             started |= not command.could_not_start(run)
             if not started and done == min(_FIRST_RUNS, len(pending)):
-                raise InputError(f"--command could not be run: {run.output or _cause(run)}")
+                raise InputError(_why_not_started(run))
             if done == _FIRST_RUNS < len(pending) and done in (counts[1], counts[ABSENT]):
                 example = f" Inputs are in variables such as ${variables[0]}." if variables else ""
                 outcome = "failed" if counts[1] else "gave no label"
@@ -208,6 +212,15 @@ def _explain(labels: Array, runs: list[Run | None], lines: Array) -> None:
         )
     if len(runs) > 1 and (labels == 1).all():
         notice(f"Every run failed. Check that the command can pass.{_last_words(runs[0])}")
+
+
+def _why_not_started(run: Run) -> str:
+    if run.status != _WRONG_USAGE:
+        return f"--command could not be run: {run.output or _cause(run)}"
+    return (
+        f"--command exited with {run.status} on its first rows, which often means that it is "
+        f"mistyped. If that status is a failure, add it to --fail-codes.{_last_words(run)}"
+    )
 
 
 def _cause(run: Run | None) -> str:

@@ -27,11 +27,12 @@ _MOST_LISTED = 20
 
 
 def save_rule(rule: "BooleanFunction", path: Path, findings: Mapping[str, Any]) -> None:
+    from shiftlearn.formats.files import ending
     from shiftlearn.formats.saved import save_function
 
     about = {key: findings[key] for key in ("method", "verdict", "interval")}
     save_function(rule, path, {**about, "formula": _short(findings["formula"])})
-    if path.suffix.lower() != ".json":
+    if ending(path) != ".json":
         notice(
             f"{path} holds JSON, and loads only under a name that ends with .json. "
             "'shiftlearn export' then writes other formats."

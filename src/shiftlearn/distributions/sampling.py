@@ -1,9 +1,12 @@
 """Fast exact sampling from a mixture of product distributions."""
 
+import operator
+
 import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.jit import inline, lean_kernel
+from shiftlearn.limits import require_range
 from shiftlearn.vectors import (
     SPLITMIX_STRIDE,
     bytes_below,
@@ -35,7 +38,9 @@ class ProductSampler:
         self._edges = totals[:-1] / totals[-1]
 
     def sample(self, n: int, rng: Rng) -> Bits:
-        d = self._rest.shape[1]
+        # The kernel trusts n, and a narrow NumPy integer would wrap in the buffer's size.
+        n, d = operator.index(n), self._rest.shape[1]
+        require_range("the number of rows", n, 0)
         # A row's last vector spills into the next row, or after the last into this margin.
         flat = np.empty(n * d + _AT_ONCE, dtype=np.uint8)
         _sample(flat, n, self._top, self._rest, self._edges, rng.integers(2**64, dtype=np.uint64))

@@ -18,8 +18,8 @@ SEARCHED = "searched"
 LEARNERS = {"algorithm": "algorithm", "analyzable": "analyzable GD", "auto": "non-adaptive auto"}
 SHIFTS = ("uniform", "low-weight", "random-bias", "deterministic", "default", SEARCHED)
 LEGEND = (
-    "A cell gives how many runs converged, and then their median steps or labels. "
-    "Where most did not converge, it gives the median clean error."
+    "A cell gives how many runs converged, and then the median steps or labels of all runs, with "
+    "the step limit for one that did not. Unless most converged, it gives the median clean error."
 )
 _COLOURS = dict(zip(SHIFTS, (COLOURS[i] for i in (7, 4, 3, 5, 0, 1)), strict=True))
 _LOWEST_ERROR = 0.008

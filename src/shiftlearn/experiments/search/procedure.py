@@ -19,7 +19,7 @@ from shiftlearn.limits import require_memory
 from shiftlearn.progress import Report
 
 # Raise it whenever a change alters what a search finds, so that stored searches run again.
-SEARCH_VERSION = 1
+SEARCH_VERSION = 2
 CONFIRMATIONS = 3
 _SHARE_FOR_ONE_CONFIRMATION = 0.15
 

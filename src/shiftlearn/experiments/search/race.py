@@ -66,14 +66,14 @@ def race(entrants: list[Entrant], budget: int, threads: int, tick: Callable[[], 
 
     It ends as soon as an entrant has converged, since the others could only be slower.
     """
-    alive, reach = entrants, 0
+    alive = entrants
     for rounds_left in range(math.ceil(math.log2(len(entrants))), 0, -1):
         trainers = [trainer for entrant in alive for trainer in entrant.trainers]
         unspent = budget - sum(entrant.steps for entrant in entrants)
-        start, length = reach, unspent // (rounds_left * len(trainers))
+        start = max(trainer.tracker.history.step for trainer in trainers)
+        length = unspent // (rounds_left * len(trainers))
         for quarter in range(1, 5):
-            reach = start + length * quarter // 4
-            advance_to(reach, trainers, threads, tick)
+            advance_to(start + length * quarter // 4, trainers, threads, tick)
             if any(entrant.converged for entrant in alive):
                 return min(alive, key=Entrant.standing)
         alive = sorted(alive, key=Entrant.standing)[: (len(alive) + 1) // 2]

@@ -31,6 +31,7 @@ class Table:
     bookkeeping: dict[str, list[str]]  # the columns whose names start with an underscore
     lines: Array  # where each row starts in the file
     coding: tuple[str, ...]  # how cells became bits, to be shown to the user
+    additions: tuple[str, ...] = ()  # columns after a design's own, which were left out
 
 
 def read_table(
@@ -82,7 +83,7 @@ def read_table(
             how = f"1 where above {threshold:g}"
         coding.append(f"labels, from the column {target.name!r}: {how}")
     columns = [c for c in sheet.columns if not (c in left_out or c.is_bookkeeping or c.is_label)]
-    columns = _without_additions(columns, sheet)
+    columns, additions = _split_additions(columns, sheet)
     names, x, input_coding = _inputs(columns, vocabulary, codes, path)
     missing = x == ABSENT if x.max() == ABSENT else None
     x &= 1
@@ -97,18 +98,19 @@ def read_table(
         bookkeeping={c.name: [words.unguarded(words.trimmed(t)) for t in texts[c]] for c in kept},
         lines=lines,
         coding=(*coding, *input_coding),
+        additions=additions,
     )
 
 
-def _without_additions(columns: list[Column], sheet: Sheet) -> list[Column]:
+def _split_additions(columns: list[Column], sheet: Sheet) -> tuple[list[Column], tuple[str, ...]]:
     """A design's inputs come before its checksum, so later columns are the user's notes."""
     places = {column.name: column.position for column in sheet.columns}
     inputs = [c for c in columns if c.position < places.get("_check", 0)]
     if not inputs or "_batch" not in places:
-        return columns
+        return columns, ()
     if added := [c.name for c in columns[len(inputs) :] if c.header]:
         notice(f"{sheet.path}: ignored (added to the design): {_listed(added)}")
-    return inputs
+    return inputs, tuple(added)
 
 
 def _inputs(
