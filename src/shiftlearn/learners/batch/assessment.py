@@ -69,6 +69,9 @@ def assess(
     recall = hits / int(labels.sum()) if labels.any() else None
     agreed, said = labels[~split, 0], answers[~split]
     by_chance = min(_association(said, agreed), _association(answers, labels[:, 0]))
+    if convincing:
+        # A failure that strikes now and then is seldom on both labels, and often on either.
+        by_chance = min(by_chance, _association(answers, labels.max(axis=1)))
     linked = by_chance < (_CONFIRMED_LEVEL if convincing else _FOUND_LEVEL)
     lopsided = bool(linked and precision is not None and precision < 0.55)
     verdict: Verdict = "none"

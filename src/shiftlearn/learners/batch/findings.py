@@ -80,9 +80,11 @@ def learn_from(
 
 def _bits_saved(rule: BooleanFunction, x: Bits, y: Bits) -> float:
     """How much shorter the labels are with the rule than without, after naming its inputs."""
-    errors = int((rule.evaluate(x) != y).sum())
+    answers = rule.evaluate(x)
+    sides = (y[answers == answer] for answer in (0, 1))
+    with_rule = sum(label_bits(int(side.sum()), len(side)) for side in sides)
     naming = min(2 * rule.d, 12 * len(rule.reads()))
-    return label_bits(int(y.sum()), len(y)) - label_bits(errors, len(y)) - naming
+    return label_bits(int(y.sum()), len(y)) - with_rule - naming
 
 
 def _split(batch: Batch, rng: Rng) -> tuple[Array, Array]:

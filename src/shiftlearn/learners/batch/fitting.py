@@ -111,6 +111,8 @@ def _choose(
             differing = (missed != mistakes).sum()
             if missed.sum() < min(best, mistakes.sum() + differing / 2) - 0.7 * differing**0.5 - 1:
                 rule, model, best, mistakes = rival, name, missed.sum(), missed
+    if model in ("formula", "constant") and (faint := search.faint_rule(sketch)):
+        return Fitted(plainest(bench.formula(faint)), "formula")
     readable = None
     if model not in ("formula", "constant") or sketch.cost > 2 * READABLE_COST:
         readable = plainest(bench.formula(search.shortened(sketch)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftlearn.bits import Array, Rng
 from shiftlearn.learners.batch.evidence import influences
+from shiftlearn.learners.batch.flaky import likeliest_conjunction
 from shiftlearn.learners.batch.gates import NO_GATES
 from shiftlearn.learners.batch.parities import BY_XOR, heavy_parities
 from shiftlearn.learners.batch.screening import Screener
@@ -225,6 +226,30 @@ class FormulaSearch:
         (_, misses), (false_alarms, hits) = sketch.confusion
         shorter = sketch.lopsided_bits < best.lopsided_bits - 10 and sketch.cost <= READABLE_COST
         return sketch if shorter and hits > 2 * misses and 3 * false_alarms > hits else None
+
+    def faint_rule(self, best: Sketch) -> Sketch | None:
+        """The same where `best` misses most positives, grown from the likeliest conjunction."""
+        bench, focus = self.bench, self._screen.ranking[: 2 * _FOCUS]
+        misses, hits = best.confusion[:, 1]
+        if hits > misses or 3 * (hits + misses) > len(bench.y):
+            return None
+
+        def length(sketch: Sketch) -> float:
+            return sketch.lopsided_bits + (self._redundancy - 1) * sketch.own_bits
+
+        if not (literals := likeliest_conjunction(bench.x, bench.y, focus)):
+            return None
+        grown = [bench.conjunction(literals)]
+        if length(grown[0]) > length(best):
+            return None
+        for thrift in (0.5, 1.0, 1.0):
+            grown.append(
+                bench.improve(grown[-1], focus, self._work / 2, thrift=thrift, lopsided=True)
+            )
+        sketch = min(grown, key=length)
+        outside, inside = sketch.confusion[:, 1] / np.maximum(sketch.confusion.sum(axis=1), 1)
+        clear = length(sketch) < length(best) - 10 and inside > 2.5 * outside
+        return sketch if clear and sketch.cost <= READABLE_COST else None
 
     def shortened(self, sketch: Sketch) -> Sketch:
         """Raise the price of a literal until the sketch can be read."""

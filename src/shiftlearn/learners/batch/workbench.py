@@ -8,7 +8,7 @@ import numpy as np
 
 from shiftlearn.bits import Array, Bits, Rng
 from shiftlearn.functions.formula import Formula
-from shiftlearn.functions.netlist import XOR
+from shiftlearn.functions.netlist import AND, TRUE, XOR
 from shiftlearn.learners.batch.annealing import MOST_GATES, SPARE_GATES, anneal
 from shiftlearn.learners.batch.bitsets import aligned_zeros, pack, parity_of
 from shiftlearn.learners.batch.gates import NO_GATES, cost_of, recipes, simulate, tidy_fully
@@ -98,6 +98,12 @@ class Workbench:
         columns = np.array(whole[:1]) + self.d if whole else inputs[: MOST_GATES - len(gates)]
         gates, output = _chain(gates, output, columns, self.first)
         return min((self.sketch(gates, output ^ flip) for flip in (0, 1)), key=lambda s: s.errors)
+
+    def conjunction(self, literals: Sequence[tuple[int, int]]) -> Sketch:
+        inputs, values = np.array(literals, dtype=np.int64).reshape(-1, 2).T
+        gates, output = _chain(NO_GATES, TRUE, inputs, self.first)
+        gates[:, 0], gates[:, 2] = AND, gates[:, 2] + 1 - values
+        return self.sketch(gates, output)
 
     def tree(self, inputs: Array, beside: Array, penalty: float, work: float) -> Sketch | None:
         """A decision tree for the labels XOR the parity `beside`, joined to that parity."""
