@@ -5,8 +5,23 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+from shiftlearn.progress import on_compiling
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _Announcer(event.Listener):  # type: ignore[misc]
+    def on_start(self, _: object) -> None:
+        for announce in on_compiling:
+            announce()
+
+    def on_end(self, _: object) -> None:
+        """Only the start is news."""
+
+
+event.register("numba:compile", _Announcer())
 
 
 def kernel(function: F) -> F:

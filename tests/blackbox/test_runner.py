@@ -90,6 +90,10 @@ def test_a_timeout_kills_all_that_the_command_started(run):
     assert len(numbers("pids")) == 2 and not any(map(psutil.pid_exists, numbers("pids")))
 
 
+def test_a_mistyped_variable_that_passes_every_run_is_pointed_out(run):
+    assert "No run failed" in run("exit $((FLAG_typo))").err
+
+
 def test_status_two_stops_the_runs_until_it_is_called_a_failure(run):
     assert "add it to --fail-codes" in run("exit 2").err
     assert run("exit 2", "--fail-codes", 2).code == 0 and labels() == "1" * 8

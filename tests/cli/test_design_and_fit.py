@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import shiftlearn as sl
 from shiftlearn.bits import cube, seeded
 from shiftlearn.formats.saved import load_function
 from shiftlearn.formats.tables.reader import read_table
@@ -145,6 +146,33 @@ def test_a_failure_that_strikes_one_time_in_three_is_located(cli):
     y = rng.random(3000) < np.where(x[:, 2] & x[:, 6] & 1 - x[:, 9], 0.33, 0.005)
     found = cli("fit", write([[*"abcdefghijklmno", "failed"], *np.c_[x, y]]), "--json").json
     assert (found["formula"], found["verdict"]) == ("c AND g AND NOT j", "approximate")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_failure_is_located_though_most_failures_have_other_causes(seed):
+    design = sl.design(20, 4000, seed=seed)
+    cause = design.x[:, 3] & design.x[:, 8] & 1 - design.x[:, 12]
+    found = sl.fit(design, seeded(seed).random(4000) < np.where(cause, 0.3, 0.08)).to_dict()
+    assert found["formula"] == "x3 AND x8 AND NOT x12" and found["verdict"] != "consistent"
+
+
+def test_rare_failures_with_no_cause_give_no_rule(cli):
+    design = sl.design(20, 2000)
+    labels = (seeded(1).random(2000) < 0.1).astype(int)
+    table = write([[*design.names, "label"], *np.c_[design.x, labels]])
+    result = cli("fit", table, "-o", "rule.json", "--json")
+    assert (result.json["found"], result.json["relevant"]) == (False, [])
+    assert "rule.json holds a constant" in result.err
+    assert "is a constant" in cli("export", "rule.json", "-o", "rule.py").err
+
+
+def test_a_design_does_not_replace_labels(cli):
+    before = Path(write([["a", "label"], [0, 1]])).read_bytes()
+    result = cli("design", "--inputs", 4, "--budget", 400, "-o", "edited.csv")
+    assert result.code == 2 and "overwrite the labels" in result.err
+    assert Path("edited.csv").read_bytes() == before
+    for _ in range(2):
+        assert cli("design", "--inputs", 4, "--budget", 400, "-o", "q.csv").code == 0
 
 
 @pytest.mark.parametrize("method", ["auto", "conjunction-agnostic"])

@@ -14,6 +14,7 @@ import psutil
 import pytest
 
 import shiftlearn as sl
+from shiftlearn.cli import output
 from shiftlearn.experiments.store import Store
 from shiftlearn.experiments.study import read_study
 from shiftlearn.experiments.sweep import run_sweep
@@ -89,6 +90,13 @@ def test_a_sweep_gives_what_train_gives():
     alone = sl.train("fk:d=12,k=4", "ladder", **options).runs[0]
     curves = pd.DataFrame(sl.load_results("out", curves=True)).query("shift=='ladder' and seed==2")
     assert curves.loss.tolist()[1:] == pytest.approx(alone.curve["loss"][1:], rel=1e-4)
+
+
+def test_the_tables_fit_a_narrow_terminal(cli, monkeypatch):
+    monkeypatch.setattr(output, "_columns", lambda stream: 60)
+    lines = cli("sweep", "study.toml", "--out", "out").out.splitlines()[:-1]
+    assert "fk:d=12,k=4" in lines and "parity:d=12,k=5" in "".join(lines)
+    assert max(map(len, lines[: lines.index("")])) <= 60
 
 
 def test_a_note_on_a_file_is_given_once(cli):

@@ -44,6 +44,8 @@ def export(target: TargetLike, path: PathLike) -> dict[str, str]:
         save_function(source, path)
         return {}
     netlist = source if isinstance(source, Netlist) else _netlist(source)
+    if not len(netlist.reads()):
+        notice("the function reads no input, so the export is a constant")
     if ending == ".py":
         formula = None if isinstance(source, Netlist) else source.formula()
         write_bytes(path, python_source(netlist, formula).encode())

@@ -90,18 +90,20 @@ def _advice(method: str, d: int, budget: int, around: bool, constrained: bool) -
         finds = ["one parity of any size"] if budget >= useful_budget(method, d) else []
     else:
         finds = []
-        if method == "auto" and (width := min(d, widest_and(budget, d))) > 0:
+        if method == "auto" and (width := min(d, widest_and(budget, d))) > 1:
             finds.append(f"an AND of up to {width} inputs, which 1 row in {2**width:,} meets")
-        if (size := min(d, largest_junta(budget, d))) > 0:
+        if (size := min(d, largest_junta(budget, d))) > 1:
             finds.append(f"any function of up to {size} inputs")
         if budget >= 3 * useful_budget("fourier", d):
             finds.append("a parity of any size")
     rows = "rows near the given one" if around else "uniformly random rows"
+    rows += ", changed to obey the constraints" * constrained
+    audit = "They are too few to bound an error"
+    if (bound := best_bound(pairs, _ADVISED_NOISE)) < 0.5:
+        audit = f"It can bound an exact rule's error by about {bound:.1%}, on {rows}"
     return (
         f"At 5% noise this budget can find {'; '.join(finds) or 'very little'}.",
-        f"{pairs:,} rows are labelled twice and kept for the audit. It can bound an exact rule's "
-        f"error by about {best_bound(pairs, _ADVISED_NOISE):.1%}, on {rows}"
-        f"{', changed to obey the constraints' if constrained else ''}.",
+        f"{pairs:,} rows are labelled twice and kept for the audit. {audit}.",
         f"At one second a row, labelling takes {_duration(budget)} on one core.",
     )
 

@@ -127,7 +127,7 @@ def run_table(
         ends = np.cumsum([len(block.lines) for block in blocks])
         parts = zip(blocks, np.split(labels[:, None], ends[:-1]), strict=True)
         written = write_labelled(sheet, parts, out)
-    _explain(labels, [runs.get(key) for key in keys], table.lines)
+    _explain(labels, [runs.get(key) for key in keys], table)
     return CommandLabelled(**asdict(written), ran=len(pending), reused=reused, log=str(log_path))
 
 
@@ -200,7 +200,7 @@ def _run(
                 progress(done, len(pending), status)
 
 
-def _explain(labels: Array, runs: list[Run | None], lines: Array) -> None:
+def _explain(labels: Array, runs: list[Run | None], table: Table) -> None:
     """Say why labels are missing, and warn when they suggest a broken command."""
     causes: dict[str, list[int]] = {}
     for i in np.flatnonzero(labels == ABSENT).tolist():
@@ -208,10 +208,13 @@ def _explain(labels: Array, runs: list[Run | None], lines: Array) -> None:
     for cause, rows in sorted(causes.items(), key=lambda item: -len(item[1]))[:5]:
         notice(
             f"No label for {len(rows):,} of {len(runs):,} rows: {cause}, as on line "
-            f"{lines[rows[0]]}.{_last_words(runs[rows[0]])}"
+            f"{table.lines[rows[0]]}.{_last_words(runs[rows[0]])}"
         )
     if len(runs) > 1 and (labels == 1).all():
         notice(f"Every run failed. Check that the command can pass.{_last_words(runs[0])}")
+    if len(runs) > 1 and not labels.any():
+        example = variable_names(table.names)[0]
+        notice(f"No run failed. Check that the command reads the inputs, such as ${example}.")
 
 
 def _why_not_started(run: Run) -> str:

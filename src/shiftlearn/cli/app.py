@@ -7,12 +7,14 @@ import threading
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from functools import cache
 from typing import Annotated, Any
 
 import typer
 
 from shiftlearn.cli import output
 from shiftlearn.errors import InputError, ShiftlearnError, ShiftlearnWarning
+from shiftlearn.progress import on_compiling
 
 VERBS = (
     "train",
@@ -59,6 +61,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> None:
+    if sys.stderr.isatty():
+        on_compiling.append(cache(lambda: output.tell("note: compiling, on first use only")))
     code = main()
     if code == 130 and any(t.name.startswith("shiftlearn") for t in threading.enumerate()):
         # A thread that is compiling, or inside a user's callable, would hold up the exit.

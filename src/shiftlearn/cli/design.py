@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shiftlearn.cli import options, output
-from shiftlearn.cli.overwriting import refuse_overwriting
+from shiftlearn.cli.overwriting import refuse_overwriting, refuse_overwriting_labels
 from shiftlearn.errors import InputError
 
 
@@ -49,6 +49,7 @@ def command(
     from shiftlearn.api.designing import design
 
     refuse_overwriting(out, [around, *(top_up or []), Path(inputs) if inputs else None])
+    refuse_overwriting_labels(out)
     result = design(
         int(inputs) if inputs and inputs.removeprefix("-").isdecimal() else inputs,
         budget,

@@ -20,6 +20,7 @@ _VERDICTS = {
     "too-few-positives": "too few positives: one label is too rare",
     "none": "no rule found",
 }
+_WITHIN_GOAL = "consistent: a rule was found, and its error is within the method's goal"
 _INDENT = 10
 _LOOSE_BOUND = 0.1
 _LONGEST_PRINTED = 2500
@@ -32,6 +33,9 @@ def save_rule(rule: "BooleanFunction", path: Path, findings: Mapping[str, Any]) 
 
     about = {key: findings[key] for key in ("method", "verdict", "interval")}
     save_function(rule, path, {**about, "formula": _short(findings["formula"])})
+    if not findings["found"]:
+        kept = "an unconfirmed guess" if findings["relevant"] else "a constant"
+        notice(f"no rule was found, so {path} holds {kept}")
     if ending(path) != ".json":
         notice(
             f"{path} holds JSON, and loads only under a name that ends with .json. "
@@ -46,7 +50,8 @@ def say_field(title: str, text: str) -> None:
 def say_findings(findings: Mapping[str, Any]) -> None:
     """`findings` is what `--json` would print."""
     details = findings["details"]
-    say_field("Verdict", _VERDICTS[findings["verdict"]])
+    by_queries = findings["verdict"] == "consistent" and not findings["labels"]
+    say_field("Verdict", _WITHIN_GOAL if by_queries else _VERDICTS[findings["verdict"]])
     if reason := details.get("reason"):
         say_field("Why", reason)
     if findings["found"] or findings["relevant"]:
@@ -76,7 +81,9 @@ def _say_quality(findings: Mapping[str, Any]) -> None:
     details, noise = findings["details"], findings["estimated_noise"]
     if findings["estimated_error"] is not None:
         low, high = findings["interval"]
-        text = f"about {findings['estimated_error']:.1%}; from {low:.1%} to {high:.1%} at 95%"
+        text = f"about {findings['estimated_error']:.1%}"
+        if f"{low:.1%}" != f"{high:.1%}" or "rows_audited" in details:
+            text += f"; from {low:.1%} to {high:.1%} at 95%"
         if "rows_audited" in details:
             text += f", on {details['rows_audited']:,} rows kept from the fit"
             if high > _LOOSE_BOUND:

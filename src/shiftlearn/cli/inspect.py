@@ -37,12 +37,12 @@ def command(
     if json:
         output.say_json(found)
         return
-    output.say(f"Inputs     {_counted(found['inputs'], 8)}")
+    output.say_indented("Inputs", _counted(found["inputs"], 8), 11)
     if "relevant" not in found:
         _say_outputs(found, target)
         return
     output.say(f"Output     {found['outputs'][0]}")
-    output.say(f"Relevant   {_counted(found['relevant'], 40)}")
+    output.say_indented("Relevant", _counted(found["relevant"], 40), 11)
     if not found["complete"]:
         output.say("           Found by search: no effect was seen from any other input.")
     if "meaning" in found:

@@ -51,7 +51,10 @@ def say_indented(first: str, text: str, indent: int) -> None:
         say(f"{'' if number else first:<{indent}}{line}")
 
 
-def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+def say_table(
+    header: Sequence[str], rows: Iterable[Sequence[object]], dispensable: Sequence[str] = ()
+) -> None:
+    """The `dispensable` columns go, one by one, while the table is wider than the terminal."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
@@ -63,12 +66,15 @@ def say_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         min(max(map(len, " ".join(column).split()), default=0), _LONGEST_UNBROKEN)
         for column in zip(*lines, strict=True)
     ]
+    stream, shown = _results.get() or sys.stdout, list(range(len(header)))
+    for title in dispensable:
+        if sum(max(len(line[j]) for line in lines) + 2 for j in shown) - 2 > _columns(stream):
+            shown = [j for j in shown if header[j] != title]
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for title, width in zip(lines[0], least, strict=True):
-        table.add_column(Text(title), overflow="fold", min_width=width)
+    for j in shown:
+        table.add_column(Text(lines[0][j]), overflow="fold", min_width=least[j])
     for line in lines[1:]:
-        table.add_row(*map(Text, line))
-    stream = _results.get() or sys.stdout
+        table.add_row(*(Text(line[j]) for j in shown))
     Console(file=stream, width=_columns(stream)).print(table, crop=False)
 
 

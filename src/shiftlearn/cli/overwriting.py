@@ -1,4 +1,4 @@
-"""A guard against writing a result over the file that it came from."""
+"""Guards against writing a result over the file that it came from, or over labels."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,3 +20,14 @@ def refuse_overwriting_target(out: Path | None, target: str) -> None:
 
     if spec := file_spec(target):
         refuse_overwriting(out, [Path(spec.name)])
+
+
+def refuse_overwriting_labels(out: Path) -> None:
+    from shiftlearn.formats.tables.sheet import Sheet
+
+    try:
+        labelled = out.is_file() and any(column.is_label for column in Sheet(out).columns)
+    except (InputError, OSError):
+        return
+    if labelled:
+        raise InputError(f"-o would overwrite the labels in {out}. Choose another path.")

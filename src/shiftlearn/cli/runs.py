@@ -10,6 +10,7 @@ from shiftlearn.errors import ShiftlearnError
 from shiftlearn.progress import Report
 
 _MOST_ROWS = 80
+_DISPENSABLE = ("test error", "seconds")
 
 
 def say_runs(result: dict[str, Any], as_json: bool) -> None:
@@ -18,12 +19,29 @@ def say_runs(result: dict[str, Any], as_json: bool) -> None:
     if as_json:
         output.say_json(result)
     elif runs := result["runs"]:
-        header, rows = summary_table(runs)
-        output.say_table(header, rows[:_MOST_ROWS])
-        if len(rows) > _MOST_ROWS:
-            output.say(f"... and {len(rows) - _MOST_ROWS} more rows, which 'report' shows.")
-        if len(runs) > len(rows):
+        networks = [run for run in runs if "method" not in run]
+        learners = [run for run in runs if "method" in run]
+        always = ["target"] * (len({run["target"] for run in runs}) > 1)
+        tables = [summary_table(part, always) for part in (networks, learners) if part]
+        for number, (header, rows) in enumerate(tables):
+            if number:
+                output.say()
+            _say_by_target(header, rows[:_MOST_ROWS])
+            if len(rows) > _MOST_ROWS:
+                output.say(f"... and {len(rows) - _MOST_ROWS} more rows, which 'report' shows.")
+        if len(runs) > sum(len(rows) for _, rows in tables):
             output.say("Figures are medians over the seeds.")
+
+
+def _say_by_target(header: list[str], rows: list[list[str]]) -> None:
+    """Targets are long, so one with several rows becomes their heading."""
+    targets = list(dict.fromkeys(row[0] for row in rows))
+    if header[0] != "target" or len(targets) == len(rows):
+        output.say_table(header, rows, _DISPENSABLE)
+        return
+    for number, target in enumerate(targets):
+        output.say(f"\n{target}" if number else target)
+        output.say_table(header[1:], [row[1:] for row in rows if row[0] == target], _DISPENSABLE)
 
 
 def say_table_one(folder: Path) -> None:

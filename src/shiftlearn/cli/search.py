@@ -62,3 +62,4 @@ def command(
         f"{cost['labels']:,} labels and {cost['seconds']:.0f} s. The race stops early, so to "
         f"measure the gain, train with --shift uniform --shift {out}"
     )
+    output.say(f"Saved the shift in {out}")

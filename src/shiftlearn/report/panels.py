@@ -64,6 +64,8 @@ def draw_samples(axes: Axes, records: Sequence[Record]) -> None:
 def draw_final(axes: Axes, records: Sequence[Record]) -> None:
     """Test error at the end, on each test distribution: the mean, ± one standard deviation."""
     keys = varying(records)
+    if "method" in records[0] and "method" not in keys:
+        keys.insert(0, "method")
     groups = grouped(records, keys)
     columns = list(dict.fromkeys(k for r in records for k in r if k.startswith("clean_error")))
     height = 0.8 / max(len(columns), 1)
@@ -71,8 +73,8 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
         rows = [(i, [r for r in group if column in r]) for i, group in enumerate(groups)]
         errors = {i: [_test_errors(r, r[column]) for r in runs] for i, runs in rows if runs}
         test = column.removeprefix("clean_error")[1:-1]
-        test = test or ("its own test" if "test" in keys else records[0]["test"] or "its own test")
-        axes.barh(
+        test = test or ("test" not in keys and records[0]["test"]) or "each run's own distribution"
+        bars = axes.barh(
             np.array(list(errors)) + (position - (len(columns) - 1) / 2) * height,
             [np.mean(values) for values in errors.values()],
             height,
@@ -81,13 +83,14 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
             error_kw={"linewidth": 0.8},
             label=plain(f"tested on {test}"),
         )
+        axes.bar_label(bars, fmt="%.3f", padding=3, fontsize="x-small")
     for row, group in enumerate(groups):
         axes.plot([group[0]["noise"]] * 2, [row - 0.45, row + 0.45], "k:", linewidth=1)
     labels = [plain(describe(group[0], keys)) for group in groups]
     axes.set_yticks(range(len(groups)), labels, fontsize="small")
     axes.invert_yaxis()
     axes.set_ylabel("trained on" if "shift" in keys else "")
-    axes.set_xlim(left=0)
+    axes.set_xlim(0, 0.58 if axes.get_xlim()[1] < 0.54 else None)
     axes.set_xlabel("test error (dotted: Bayes error)")
     _legend(axes)
 

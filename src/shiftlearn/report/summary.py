@@ -47,12 +47,17 @@ def samples_to_converge(record: Record) -> float:
     return float(min(record["converged_at"] * record["batch"], record["samples"]))
 
 
-def summary_table(records: Sequence[Record]) -> tuple[list[str], list[list[str]]]:
-    """A header, and a row for each group of seeds."""
+def summary_table(
+    records: Sequence[Record], always: Sequence[str] = ()
+) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each group of seeds. Settings show where they vary, or `always`."""
     named = [key for key in ("shift", "method") if any(record.get(key) for record in records)]
-    keys = [key for key in SETTINGS if key in {*named, *varying(records)}]
+    keys = [key for key in SETTINGS if key in {*named, *always, *varying(records)}]
     effort = ["steps"] * ("shift" in named) + ["labels", "queries"] * ("method" in named)
-    header = [*keys, "converged", *effort, "clean error", "test error", "constant", "seconds"]
+    further = list(dict.fromkeys(k for r in records for k in r if k.startswith("clean_error[")))
+    errors = ["clean_error", *further, "test_error"]
+    titles = [key.replace("_error", " error", 1).replace("[", " [", 1) for key in errors]
+    header = [*keys, "converged", *effort, *titles, "constant", "seconds"]
     rows = []
     for group in grouped(records, keys):
         diverged = sum(bool(record.get("diverged")) for record in group)
@@ -62,7 +67,7 @@ def summary_table(records: Sequence[Record]) -> tuple[list[str], list[list[str]]
                 *("" if group[0].get(key) is None else str(group[0][key]) for key in keys),
                 f"{converged} ({diverged} diverged)" if diverged else converged,
                 *(_median(group, key, ",.0f") for key in effort),
-                *(_median(group, key, ".4f") for key in ("clean_error", "test_error")),
+                *(_median(group, key, ".4f") for key in errors),
                 _median(group, "constant_error", ".4f"),
                 _median(group, "seconds", ".1f"),
             ]
