@@ -1,6 +1,6 @@
 """The black-box claims that need no peer's design.
 
-    python benchmarks/black_box_checks.py iwls|around|coins|damage|advice|speed|scale
+    python benchmarks/black_box_checks.py iwls|around|flaky|coins|damage|advice|speed|scale
 
 `iwls` needs SHIFTLEARN_CORPUS and LightGBM.
 """
@@ -56,14 +56,31 @@ def around(runs=100):
     )
 
 
+def flaky(runs=20):
+    """Three flags of 20 make a test fail 30% of the time, and 2% of other runs fail too."""
+    for budget in (1000, 4000):
+        exact = confirmed = 0
+        for seed in range(100, 100 + runs):
+            target, rows = (
+                target_of("dnf:d=20,terms=1,width=3", seed),
+                design(20, budget, seed=seed),
+            )
+            failed = seeded(seed, "flaky").random(budget) < np.where(target(rows.x), 0.3, 0.02)
+            result = fit(rows, failed)
+            exact += (right := result.rule.formula() == target.formula())
+            confirmed += right and result.learned.found
+        print(f"{budget:,} labels: exact in {exact} of {runs}, and confirmed in {confirmed}")
+
+
 def coins(runs=100):
     """Labels that are coin flips."""
-    found = 0
+    found = found_if_rare = 0
     for seed in range(runs):
         budget = (256, 1024, 4096)[seed % 3]
-        labels = seeded(seed, "coins").integers(2, size=budget)
-        found += fit(design(50, budget, seed=seed), labels).learned.found
-    print(f"A rule was claimed in {found} runs of {runs}")
+        rows, rng = design(50, budget, seed=seed), seeded(seed, "coins")
+        found += fit(rows, rng.integers(2, size=budget)).learned.found
+        found_if_rare += fit(rows, rng.random(budget) < 0.1).learned.found
+    print(f"A rule was claimed in {found} runs of {runs}, and in {found_if_rare} with 10% of 1s")
 
 
 def is_exact(spec, budget, seed, lost=0.0):
@@ -135,7 +152,7 @@ def scale():
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (iwls, around, coins, damage, advice, speed, scale)}
+    checks = {f.__name__: f for f in (iwls, around, flaky, coins, damage, advice, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
