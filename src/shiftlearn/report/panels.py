@@ -90,7 +90,7 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
     axes.set_yticks(range(len(groups)), labels, fontsize="small")
     axes.invert_yaxis()
     axes.set_ylabel("trained on" if "shift" in keys else "")
-    axes.set_xlim(0, 0.58 if axes.get_xlim()[1] < 0.54 else None)
+    axes.set_xlim(0, max(0.58, 1.07 * axes.get_xlim()[1]))  # up to chance, with room for a label
     axes.set_xlabel("test error (dotted: Bayes error)")
     _legend(axes)
 
