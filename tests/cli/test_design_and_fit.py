@@ -93,6 +93,12 @@ def test_a_column_of_notes_after_the_design_is_left_out(cli, labelled):
     assert "added to the design): notes" in result.err
 
 
+def test_whole_numbers_may_come_back_with_a_point(cli, labelled):
+    header, rows = labelled
+    floats = [[f"{cell}.0" if cell.isdigit() else cell for cell in row] for row in rows]
+    assert cli("fit", write([header, *floats]), "--json").json["formula"] == RULE
+
+
 def test_an_input_moved_past_the_checksum_is_not_taken_for_notes(cli, labelled):
     header, rows = labelled
     moved = write([[*row[1:], row[0]] for row in (header, *rows)])

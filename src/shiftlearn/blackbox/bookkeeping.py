@@ -63,9 +63,14 @@ def is_design(table: Table) -> bool:
     return len(present) == len(COLUMNS)
 
 
+def _ids(table: Table) -> list[str]:
+    """A program that read them as numbers may have written 7 back as 7.0."""
+    return [re.sub(r"\.0+$", "", text) for text in table.bookkeeping["_id"]]
+
+
 def verify(table: Table) -> None:
     """Refuse a design whose rows are not as `design` wrote them."""
-    ids, tags, roles, checks = (table.bookkeeping[column] for column in COLUMNS)
+    ids, (tags, roles, checks) = _ids(table), (table.bookkeeping[name] for name in COLUMNS[1:])
     for tag in set(tags):
         if (match := _BATCH.fullmatch(tag)) and int(match[1]) > VERSION:
             raise InputError(
@@ -104,11 +109,12 @@ def recover(tables: Sequence[Table], usable: Array) -> Recovered:
         designed = is_design(table)
         if designed:
             verify(table)
+            ids = _ids(table)
         for row in np.flatnonzero(usable[start : start + len(table.x)]).tolist():
             key, role = ("", "", start + row), "free"
             if designed:
                 columns = table.bookkeeping
-                key, role = (columns["_batch"][row], columns["_id"][row], 0), columns["_role"][row]
+                key, role = (columns["_batch"][row], ids[row], 0), columns["_role"][row]
             repeats += key in keyed
             keyed.setdefault(key, (start + row, role))
         start += len(table.x)
