@@ -235,7 +235,7 @@ times_eight = _unary(_vector, _vector, _on_words(lambda b, word: _shifted(b, wor
 interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
 splitmix = _unary(types.uint64, types.uint64, _mix)
 splitmix_eight = _unary(_vector, types.uint64, _mix_eight)  # of this state and the next seven
-count_ones = _unary(types.intp, types.uint64, lambda b, word: b.ctpop(word))
+popcount = _unary(types.intp, types.uint64, lambda b, word: b.ctpop(word))
 lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
 
 _define(operator.add, "fadd")

@@ -1,13 +1,10 @@
 """Columns of bits packed into words, so that one instruction counts 64 rows or more."""
 
-from typing import Any
-
 import numpy as np
-from numba import types
-from numba.extending import intrinsic
 
 from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import kernel
+from shiftlearn.vectors import popcount
 
 
 def pack(columns: Bits, multiple: int = 1) -> Array:
@@ -21,12 +18,6 @@ def aligned_zeros(rows: int, words: int) -> Array:
     """Words that start on a cache line, so that no vector load straddles two."""
     spare = np.zeros(rows * words + 8, dtype=np.uint64)
     return spare[-spare.ctypes.data // 8 % 8 :][: rows * words].reshape(rows, words)
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def popcount(context: Any, word: Any) -> Any:
-    """The number of set bits of a uint64, inside a kernel."""
-    return types.int64(types.uint64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 @kernel

@@ -9,7 +9,8 @@ import numpy as np
 from shiftlearn.bits import Array, Rng
 from shiftlearn.functions.netlist import AND, XOR
 from shiftlearn.jit import kernel
-from shiftlearn.learners.batch.bitsets import count_both, popcount
+from shiftlearn.learners.batch.bitsets import count_both
+from shiftlearn.vectors import popcount
 
 PARTNERS = 6
 _LONGEST_TERM = 16

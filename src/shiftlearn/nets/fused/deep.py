@@ -68,7 +68,7 @@ class DeepEngine(Engine):
 
     def train(self, x: Bits, y: Bits) -> Array:
         losses = np.empty(len(x) // self._rule.batch)
-        velocities = self._velocities if self._rule.has_velocity else None
+        velocities = self._rule.if_used(self._velocities)
         _train(self._weights, velocities, self._layout, x, y, self._rule, self._work, losses)
         return losses
 

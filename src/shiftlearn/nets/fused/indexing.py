@@ -8,11 +8,11 @@ from shiftlearn.bits import Array, Bits
 from shiftlearn.jit import inline, lean_kernel
 from shiftlearn.vectors import (
     LANES,
-    count_ones,
     differing_bytes,
     load,
     low_bits,
     lowest_bit,
+    popcount,
     splat,
 )
 
@@ -79,7 +79,7 @@ def index_rows(x: Bits, index: Index) -> None:
         for r in range(n):
             word = differing_bytes(load(rows, r * d + part * WORD), splat(0)) & present
             index.words[r, part] = word
-            index.ones[r] += count_ones(word)
+            index.ones[r] += popcount(word)
     dense = 0
     for r in range(n):
         dense += index.ones[r] > index.inputs.shape[1]
@@ -103,7 +103,7 @@ def _place_rows(n: int, part: int, index: Index) -> None:
     first_bits = _first_bits(index.sizes[2])
     starts[:] = 0
     for r in range(n):
-        ones, added = index.ones[r], count_ones(index.words[r, part] & first_bits)
+        ones, added = index.ones[r], popcount(index.words[r, part] & first_bits)
         keys[r] = added if ones > most_ones else last - ones
         starts[keys[r]] += 1
     place = 0
@@ -135,8 +135,8 @@ def _list_entries(inputs: int, part: int, index: Index) -> None:
             folded[place] = word ^ (adds * low_bits(size) & present)
             index.unlisted[1, place] = (adds ^ (first_bits & present)) * np.uint64(real)
             index.unlisted[2, place] = adds
-            fewest = min(fewest, count_ones(adds)) if real else fewest
-            most = max(most, count_ones(adds))
+            fewest = min(fewest, popcount(adds)) if real else fewest
+            most = max(most, popcount(adds))
         counts[block, 0], counts[block, 1] = tables - fewest, most
         longest = max(longest[0], tables - fewest), max(longest[1], most)
     entries, fours = index.entries[part], index.latest.view(np.uint64)
@@ -153,7 +153,7 @@ def _list_next(folded: Array, unlisted: Array, size: int, entries: Array) -> Non
     reciprocal = np.uint64(256 // size + 1)  # divides exactly below 64
     for place in range(len(folded)):
         rest = unlisted[place]
-        bit = np.uint64(count_ones(~rest & (rest - np.uint64(1))) & 63)  # the lowest
+        bit = np.uint64(popcount(~rest & (rest - np.uint64(1))) & 63)  # the lowest
         table = bit * reciprocal >> np.uint64(8)
         entry = (table << np.uint64(size)) + (folded[place] >> bit & low_bits(size))
         entries[place] = entry * np.uint64(PAIR // 2) if rest else np.uint64(ZERO_ENTRY)

@@ -38,7 +38,7 @@ class ShallowEngine(Engine):
     def train(self, x: Bits, y: Bits) -> Array:
         losses, x = np.empty(len(x) // self._rule.batch), np.ascontiguousarray(x)
         arrays = self._index, self._work, self._patterns, self._shared, self._lookups, self._floats
-        velocities = self._velocities if self._rule.has_velocity else None
+        velocities = self._rule.if_used(self._velocities)
         _train(self._weights, velocities, x, y, self._rule, *arrays, losses)
         return losses
 

@@ -21,7 +21,6 @@ class Rule(NamedTuple):
 
     batch: int
     loss: int
-    has_velocity: bool  # without momentum and decay, a step is just the gradient
     lr: np.float32
     momentum: np.float32
     weight_decay: np.float32
@@ -29,7 +28,11 @@ class Rule(NamedTuple):
     @staticmethod
     def of(sgd: Sgd) -> "Rule":
         rates = map(np.float32, (sgd.lr, sgd.momentum, sgd.weight_decay))
-        return Rule(sgd.batch, _CODES[sgd.loss], bool(sgd.momentum or sgd.weight_decay), *rates)
+        return Rule(sgd.batch, _CODES[sgd.loss], *rates)
+
+    def if_used(self, velocities: Array) -> Array | None:
+        """Without momentum and decay, a step is just the gradient."""
+        return velocities if self.momentum or self.weight_decay else None
 
 
 @lean_kernel
