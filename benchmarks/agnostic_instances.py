@@ -7,9 +7,9 @@ from itertools import combinations
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng, cells, cube, signs
+from shiftlearn.core.bits import Array, Bits, Rng, cells, cube, signs
+from shiftlearn.core.limits import require_memory
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.limits import require_memory
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,8 +19,8 @@ import numpy as np
 from black_box_peers import NOISE, PEERS
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.bits import seeded
-from shiftlearn.formats.targets import resolve_target
+from shiftlearn.core.bits import seeded
+from shiftlearn.io.targets import resolve_target
 from shiftlearn.oracles.base import Teacher
 
 TEST_ROWS = 20_000
@@ -33,7 +33,7 @@ FAMILIES = [
     ("parity-majority:d=100,terms=5,density=0.5", 16384, "auto"),
 ]
 SPECIALISED = [("parity:d=50,k=25", 400, "parity"), ("fk:d=50,k=9", 1000, "fourier")]
-TABLE_ONE = tomllib.loads((files("shiftlearn.experiments") / "studies/table1.toml").read_text())
+TABLE_ONE = tomllib.loads((files("shiftlearn.studies") / "figures/table1.toml").read_text())
 REAL = [(target, 16384, "auto") for target in TABLE_ONE["circuits"]["targets"]]
 SUITES = {"families": FAMILIES, "specialised": SPECIALISED, "real": REAL}
 
@@ -51,7 +51,7 @@ def clean_error(predict, target, seed):
 
 
 def run_ours(spec, budget, method, seed):
-    from shiftlearn.api.learning import learn
+    from shiftlearn.theory.learn import learn
 
     target = target_of(spec, seed)
     start = time.process_time()

@@ -17,13 +17,13 @@ import numpy as np
 from black_box import NOISE, clean_error, target_of
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.api.designing import design
-from shiftlearn.api.fitting import fit
-from shiftlearn.bits import seeded
-from shiftlearn.blackbox.designing import largest_junta, widest_and, widest_near
-from shiftlearn.formats.tables.reader import read_table
-from shiftlearn.formats.tables.writer import write_table
+from shiftlearn.blackbox.design.design import design
+from shiftlearn.blackbox.design.designing import largest_junta, widest_and, widest_near
+from shiftlearn.blackbox.fit.fit import fit
+from shiftlearn.core.bits import seeded
 from shiftlearn.functions.dnf import Dnf
+from shiftlearn.io.tables.reader import read_table
+from shiftlearn.io.tables.writer import write_table
 from shiftlearn.oracles.base import Teacher
 
 

@@ -17,13 +17,13 @@ from statistics import median
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.bits import cells, cube, seeded, signs
-from shiftlearn.errors import ShiftlearnWarning
-from shiftlearn.experiments.learning import run_learner
-from shiftlearn.formats.targets import Target, resolve_target
+from shiftlearn.core.bits import cells, cube, seeded, signs
+from shiftlearn.core.errors import ShiftlearnWarning
 from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.parity import Parity
+from shiftlearn.io.targets import Target, resolve_target
 from shiftlearn.oracles.agnostic import Corrupted
+from shiftlearn.theory.learning import run_learner
 
 NOISE = 0.05
 TABLES = {

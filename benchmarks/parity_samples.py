@@ -10,9 +10,9 @@ import argparse
 
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.api.guarantees import excess_error, samples_needed
-from shiftlearn.learners.parity_correlation import printed_bound
-from shiftlearn.report.style import new_figure, save_figure
+from shiftlearn.plots.style import new_figure, save_figure
+from shiftlearn.theory.guarantees import excess_error, samples_needed
+from shiftlearn.theory.shift.parity_correlation import printed_bound
 
 NOISE, FAILURE = 0.05, 0.05
 SIZES = {"vote": (10, 20, 50, 100, 200, 400), "midpoint": (10, 20, 50)}

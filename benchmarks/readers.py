@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftlearn.formats.exports.hardware import aiger
 from shiftlearn.functions.netlist import AND, Netlist, default_names
+from shiftlearn.io.exports.hardware import aiger
 
 SIZES = (100_000, 1_000_000)
 INPUTS = 100
@@ -21,10 +21,10 @@ INPUTS = 100
 # The small file is read first, so that the time leaves out imports and loading compiled code.
 MEASURE = """
 import json, re, sys, time
-from shiftlearn.api.labelling import label
-from shiftlearn.errors import InputError
-from shiftlearn.formats.circuits.reader import read_netlist
-from shiftlearn.formats.tables.reader import read_table
+from shiftlearn.blackbox.run.label import label
+from shiftlearn.core.errors import InputError
+from shiftlearn.io.circuits.reader import read_netlist
+from shiftlearn.io.tables.reader import read_table
 
 def label_table(path):
     label("parity:d=100,k=25", path, path + ".out")

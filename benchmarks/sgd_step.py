@@ -15,9 +15,9 @@ import numpy as np
 from peers_sgd import eager_torch, jax_scan
 
 import shiftlearn as sl
-from shiftlearn.bits import signs
-from shiftlearn.experiments.runs import TrainRun
-from shiftlearn.experiments.training import Trainer
+from shiftlearn.core.bits import signs
+from shiftlearn.training.loop import Trainer
+from shiftlearn.training.runs import TrainRun
 
 CASES = {
     "50-1024-1": (50, {}),

@@ -7,8 +7,8 @@ A listed matrix is passed as bare entries, so that no search can use its family.
 
 import sys
 
-from shiftlearn.api.complexity import sign_rank
-from shiftlearn.formats.matrices import resolve_matrix
+from shiftlearn.theory.signrank.bounds import sign_rank
+from shiftlearn.theory.signrank.specs import resolve_matrix
 
 MATRICES = [
     "identity:n=16",

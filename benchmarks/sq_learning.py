@@ -11,11 +11,11 @@ import agnostic_instances as instances
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.bits import seeded
-from shiftlearn.experiments.separation import run_trial
-from shiftlearn.learners.conjunction_agnostic import ConjunctionAgnostic
-from shiftlearn.learners.l1_regression import regress
+from shiftlearn.core.bits import seeded
 from shiftlearn.oracles.statistical import StatisticalOracle
+from shiftlearn.theory.statistical.conjunction_agnostic import ConjunctionAgnostic
+from shiftlearn.theory.statistical.l1_regression import regress
+from shiftlearn.theory.statistical.separation import run_trial
 
 
 def span(values, style):

@@ -9,8 +9,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from shiftlearn.experiments.store import Store, Stored
-from shiftlearn.experiments.study import read_study
+from shiftlearn.io.store import Store, Stored
+from shiftlearn.studies.study import read_study
 
 GRID = '[grid]\ntarget = "parity:d=50,k=25"\nshift = "uniform"\nseeds = {}\nsteps = {}\n'
 

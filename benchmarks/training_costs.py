@@ -11,8 +11,8 @@ from pathlib import Path
 import one_core  # isort: skip
 
 import shiftlearn as sl
-from shiftlearn.experiments.runs import TrainRun
-from shiftlearn.experiments.training import Trainer
+from shiftlearn.training.loop import Trainer
+from shiftlearn.training.runs import TrainRun
 
 COMMAND = [sys.executable, "-m", "shiftlearn"]
 PEAK_MEMORY = """

@@ -6,8 +6,8 @@ from pathlib import Path
 import typer.main
 
 import shiftlearn
-from shiftlearn.api.catalogue import catalogue
 from shiftlearn.cli.app import _app
+from shiftlearn.cli.catalogue import catalogue
 
 PINNED = Path(__file__).parent / "stored/public.txt"
 

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.bits import cube
+from shiftlearn.core.bits import cube
+from shiftlearn.core.storable import kinds_of
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.storable import kinds_of
 
 STORED = Path(__file__).parent / "stored"
 

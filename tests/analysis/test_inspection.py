@@ -10,12 +10,12 @@ from shiftlearn.analysis.probe import Probe
 from shiftlearn.analysis.relevance import find_relevant
 from shiftlearn.analysis.sampled import sampled_spectrum
 from shiftlearn.analysis.spectrum import exact_spectrum
-from shiftlearn.api.inspecting import inspect
-from shiftlearn.bits import cube, seeded, signs
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import cube, seeded, signs
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.dnf import Dnf
 from shiftlearn.functions.junta import Junta
+from shiftlearn.theory.inspect import inspect
 
 
 def leap_by_definition(sets):

@@ -3,7 +3,7 @@ import pytest
 
 import shiftlearn as sl
 from shiftlearn.analysis.signal import first_order_signal
-from shiftlearn.bits import cube, seeded, signs
+from shiftlearn.core.bits import cube, seeded, signs
 
 
 @pytest.mark.parametrize("k", [5, 25])

@@ -3,7 +3,7 @@ import pytest
 from scipy.linalg import hadamard
 
 from shiftlearn.analysis.walsh import walsh_hadamard
-from shiftlearn.errors import InputError
+from shiftlearn.core.errors import InputError
 
 
 @pytest.mark.parametrize("k", range(7))

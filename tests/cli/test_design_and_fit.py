@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.bits import cube, seeded
-from shiftlearn.formats.saved import load_function
-from shiftlearn.formats.tables.reader import read_table
-from shiftlearn.formats.targets import resolve_target
+from shiftlearn.core.bits import cube, seeded
+from shiftlearn.io.saved import load_function
+from shiftlearn.io.tables.reader import read_table
+from shiftlearn.io.targets import resolve_target
 
 ROOT = Path(__file__).parents[2]
 TARGET = "fk:d=20,k=5"

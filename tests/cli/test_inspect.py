@@ -1,7 +1,7 @@
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.formats.saved import save_function
+from shiftlearn.io.saved import save_function
 
 
 def test_a_circuit_lists_its_outputs_until_one_is_chosen(cli, tmp_path):

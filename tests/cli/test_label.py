@@ -4,13 +4,13 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from shiftlearn.api.labelling import label
-from shiftlearn.bits import cube
-from shiftlearn.formats.saved import save_function
-from shiftlearn.formats.tables.reader import read_table
-from shiftlearn.formats.tables.writer import write_table
+from shiftlearn.blackbox.run.label import label
+from shiftlearn.core.bits import cube
 from shiftlearn.functions.dnf import Dnf
 from shiftlearn.functions.netlist import default_names
+from shiftlearn.io.saved import save_function
+from shiftlearn.io.tables.reader import read_table
+from shiftlearn.io.tables.writer import write_table
 
 
 @pytest.fixture

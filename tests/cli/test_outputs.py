@@ -8,7 +8,7 @@ import pytest
 
 from shiftlearn.cli import output
 from shiftlearn.cli.progress import progress
-from shiftlearn.errors import missing_extra
+from shiftlearn.core.errors import missing_extra
 
 BLIF = ".inputs a\n.outputs y z\n.names a y\n1 1\n.names a z\n0 1\n"
 

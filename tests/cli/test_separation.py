@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from shiftlearn.bits import cube
-from shiftlearn.complexity.linear_predictors import best_linear_predictors
-from shiftlearn.formats.saved import load_function
+from shiftlearn.core.bits import cube
+from shiftlearn.io.saved import load_function
+from shiftlearn.theory.signrank.linear_predictors import best_linear_predictors
 
 
 def test_a_run_and_what_it_saves(cli, tmp_path):

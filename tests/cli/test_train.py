@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.bits import cube
+from shiftlearn.core.bits import cube
 
 KEYS = "target shift noise seed engine steps samples clean_error test_error converged seconds"
 FILES = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.bits import cube
+from shiftlearn.core.bits import cube
 from shiftlearn.distributions.anchored import Anchored
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from shiftlearn.bits import seeded
+from shiftlearn.core.bits import seeded
 from shiftlearn.distributions.clustered import clustered
-from shiftlearn.formats.targets import resolve_target
+from shiftlearn.io.targets import resolve_target
 
 
 @pytest.mark.parametrize("spec", ["block-dnf:m=4", "dnf:d=20,terms=5,width=8", "junta:d=30,k=4"])

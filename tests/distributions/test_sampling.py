@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 import shiftlearn as sl
-from shiftlearn.bits import cells, cube, seeded
+from shiftlearn.core.bits import cells, cube, seeded
 
 SPECS = ["uniform", "biased:mean=0.6", "slices", "low-weight", "random-bias", "ladder"]
 DISTRIBUTIONS = {spec: sl.distribution(spec, 5) for spec in SPECS} | {

@@ -5,14 +5,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cells, cube, seeded
+from shiftlearn.core.bits import cells, cube, seeded
+from shiftlearn.core.errors import InputError
 from shiftlearn.distributions.encoding import CHANNELS, FrequencyChannel
 from shiftlearn.distributions.theorems import chebyshev
 from shiftlearn.distributions.universal_sets import is_checked, is_universal, universal_set
-from shiftlearn.errors import InputError
-from shiftlearn.formats.shifts import resolve_shift
-from shiftlearn.formats.targets import resolve_target
 from shiftlearn.functions.parity import Parity
+from shiftlearn.io.shifts import resolve_shift
+from shiftlearn.io.targets import resolve_target
 
 
 def shows_every_pattern(rows, k):

@@ -1,7 +1,7 @@
 import pytest
 
-from shiftlearn.bits import cube
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import cube
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.block_dnf import block_dnf
 
 

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cube, signs
+from shiftlearn.core.bits import cube, signs
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.netlist import default_names

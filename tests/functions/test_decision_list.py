@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cube, seeded
-from shiftlearn.errors import InputError
-from shiftlearn.formats.saved import load_function, save_function
+from shiftlearn.core.bits import cube, seeded
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.decision_list import DecisionList, PolynomialThreshold
 from shiftlearn.functions.vote import Vote
+from shiftlearn.io.saved import load_function, save_function
 
 X = cube(5)
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.bits import cube, seeded, signs
+from shiftlearn.core.bits import cube, seeded, signs
 from shiftlearn.functions.circuit import Circuit
 
 SPECS = [

@@ -6,15 +6,15 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cube
-from shiftlearn.errors import InputError
-from shiftlearn.formats.saved import load_function
+from shiftlearn.blackbox.fit.gates import simulate, tidy_fully
+from shiftlearn.blackbox.fit.tidying import plainest
+from shiftlearn.core.bits import cube
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.boosted import BoostedTrees, Xor
 from shiftlearn.functions.formula import IF, MAJORITY, Formula
 from shiftlearn.functions.netlist import AND, XOR
 from shiftlearn.functions.parity import Parity
-from shiftlearn.learners.batch.gates import simulate, tidy_fully
-from shiftlearn.learners.batch.tidying import plainest
+from shiftlearn.io.saved import load_function
 
 D = 6
 X = cube(D)

@@ -7,9 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cube, seeded
-from shiftlearn.errors import InputError
-from shiftlearn.formats.saved import load_function
+from shiftlearn.core.bits import cube, seeded
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions import families
 from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.codes import CircuitCode, NetworkCode, shortest_code
@@ -18,6 +17,7 @@ from shiftlearn.functions.network import Network
 from shiftlearn.functions.parity import Parity
 from shiftlearn.functions.probing import inputs_that_matter
 from shiftlearn.functions.universal import UniversalNetwork
+from shiftlearn.io.saved import load_function
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 

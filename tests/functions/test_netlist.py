@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import seeded
+from shiftlearn.core.bits import seeded
 from shiftlearn.functions.netlist import XOR, Netlist, default_names
 
 

@@ -3,11 +3,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from shiftlearn.bits import cube, seeded
-from shiftlearn.complexity.matrices import of_functions
-from shiftlearn.complexity.threshold_degree import truth_table
+from shiftlearn.core.bits import cube, seeded
 from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.truth_tables import tabulate, without_idle_inputs
+from shiftlearn.theory.signrank.matrices import of_functions
+from shiftlearn.theory.signrank.threshold_degree import truth_table
 
 
 @pytest.mark.parametrize(("d", "k"), [(5, 0), (12, 9), (100_000, 9)])

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import seeded
+from shiftlearn.core.bits import seeded
 from shiftlearn.nets.engines import make_engine
 from shiftlearn.nets.fused.deep import DeepEngine
 from shiftlearn.nets.fused.shallow import ShallowEngine

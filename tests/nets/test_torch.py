@@ -6,11 +6,11 @@ import pytest
 from scipy import stats
 
 import shiftlearn as sl
-from shiftlearn.bits import cells, cube, signs
+from shiftlearn.core.bits import cells, cube, signs
 from shiftlearn.distributions.mixture import as_products
-from shiftlearn.experiments.feeds import make_feed
-from shiftlearn.experiments.runs import TrainRun
-from shiftlearn.experiments.training import Trainer, advancing
+from shiftlearn.training.feeds import make_feed
+from shiftlearn.training.loop import Trainer, advancing
+from shiftlearn.training.runs import TrainRun
 
 torch = pytest.importorskip("torch")
 

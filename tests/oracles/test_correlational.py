@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.bits import cells, cube, seeded, signs
+from shiftlearn.core.bits import cells, cube, seeded, signs
+from shiftlearn.core.errors import InputError
 from shiftlearn.distributions.mixture import Mixture
 from shiftlearn.distributions.primitives import Product, Slices
-from shiftlearn.errors import InputError
 from shiftlearn.functions.families import junta
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.correlational import CorrelationalQueries, ProductMixture

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.api.statistical import StatisticalOracle, statistical_oracle
-from shiftlearn.bits import cube, seeded, signs
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import cube, seeded, signs
+from shiftlearn.core.errors import InputError
 from shiftlearn.oracles.answers import ADVERSARIES
+from shiftlearn.theory.statistical.access import StatisticalOracle, statistical_oracle
 
 
 def joint(seed, **options):

@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from shiftlearn.bits import cube, seeded
+from shiftlearn.core.bits import cube, seeded
+from shiftlearn.core.errors import InputError
 from shiftlearn.distributions.shifts import TargetDependentShift
 from shiftlearn.distributions.theorems import parity_support
-from shiftlearn.errors import InputError
 from shiftlearn.functions.parity import Parity, constant
 from shiftlearn.oracles.agnostic import Corrupted
 from shiftlearn.oracles.base import Teacher

@@ -11,10 +11,10 @@ from shiftlearn.analysis.relevance import Relevance, find_relevant
 from shiftlearn.analysis.sampled import sampled_spectrum
 from shiftlearn.analysis.signal import Signal, first_order_signal
 from shiftlearn.analysis.spectrum import Spectrum, exact_spectrum
-from shiftlearn.bits import Array, Rng, seeded
+from shiftlearn.core.bits import Array, Rng, seeded
+from shiftlearn.core.errors import notice
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import as_products
-from shiftlearn.errors import notice
 from shiftlearn.functions.base import BooleanFunction
 
 # Past this many relevant inputs, taking them one at a time would last for hours.

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.errors import notice
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.errors import notice
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.truth_tables import batch_rows, tabulate
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftlearn.analysis.probe import Probe, biased_rows
-from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.truth_tables import without_idle_inputs
 

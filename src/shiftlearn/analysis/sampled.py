@@ -6,7 +6,7 @@ import numpy as np
 
 from shiftlearn.analysis.probe import Probe, biased_rows
 from shiftlearn.analysis.spectrum import Estimate, Spectrum, Term
-from shiftlearn.bits import Array, Bits, Rng, signs
+from shiftlearn.core.bits import Array, Bits, Rng, signs
 
 _WORK = 1 << 30  # cells evaluated by each pass that takes the inputs one at a time
 _GROUPS = 16

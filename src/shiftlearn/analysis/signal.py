@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from shiftlearn.analysis.probe import Probe
 from shiftlearn.analysis.spectrum import expectation
-from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.limits import require_noise
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import Mixture, as_products
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.limits import require_noise
 
 _MAX_EXACT_CELLS = 1 << 27  # table entries times components
 _CLEAR = 4  # standard errors by which a detected signal differs from 0

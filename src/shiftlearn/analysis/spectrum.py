@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftlearn.analysis.walsh import walsh_hadamard
-from shiftlearn.bits import Array, Bits, signs
+from shiftlearn.core.bits import Array, Bits, signs
 
 _ZERO = 1e-12  # far above the rounding error of sums of numbers within [-1, 1]
 

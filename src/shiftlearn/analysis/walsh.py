@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array
-from shiftlearn.errors import InputError
-from shiftlearn.jit import kernel
+from shiftlearn.core.bits import Array
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.jit import kernel
 
 
 def walsh_hadamard(values: ArrayLike) -> Array:

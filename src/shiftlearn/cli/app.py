@@ -13,8 +13,8 @@ from typing import Annotated, Any
 import typer
 
 from shiftlearn.cli import output
-from shiftlearn.errors import InputError, ShiftlearnError, ShiftlearnWarning
-from shiftlearn.progress import on_compiling
+from shiftlearn.core.errors import InputError, ShiftlearnError, ShiftlearnWarning
+from shiftlearn.core.progress import on_compiling
 
 VERBS = (
     "train",

@@ -7,7 +7,7 @@ from typer import Option
 
 from shiftlearn.cli import options, output
 from shiftlearn.cli.overwriting import refuse_overwriting, refuse_overwriting_labels
-from shiftlearn.errors import InputError
+from shiftlearn.core.errors import InputError
 
 
 def command(
@@ -46,7 +46,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Choose one batch of inputs to label, without knowing the rule."""
-    from shiftlearn.api.designing import design
+    from shiftlearn.blackbox.design.design import design
 
     refuse_overwriting(out, [around, *(top_up or []), Path(inputs) if inputs else None])
     refuse_overwriting_labels(out)

@@ -18,7 +18,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Write a rule or a circuit as Python, BLIF, AIGER or Verilog."""
-    from shiftlearn.api.exporting import export
+    from shiftlearn.io.exports.export import export
 
     refuse_overwriting_target(out, target)
     renamed = export(target, out)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from shiftlearn.cli import output
-from shiftlearn.errors import notice
+from shiftlearn.core.errors import notice
 
 if TYPE_CHECKING:
     from shiftlearn.functions.base import BooleanFunction
@@ -28,8 +28,8 @@ _MOST_LISTED = 20
 
 
 def save_rule(rule: "BooleanFunction", path: Path, findings: Mapping[str, Any]) -> None:
-    from shiftlearn.formats.files import ending
-    from shiftlearn.formats.saved import save_function
+    from shiftlearn.io.files import ending
+    from shiftlearn.io.saved import save_function
 
     about = {key: findings[key] for key in ("method", "verdict", "interval")}
     save_function(rule, path, {**about, "formula": _short(findings["formula"])})

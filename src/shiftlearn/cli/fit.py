@@ -42,7 +42,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Fit a readable rule to labelled rows, and bound its error on rows kept from the fit."""
-    from shiftlearn.api.fitting import fit
+    from shiftlearn.blackbox.fit.fit import fit
 
     refuse_overwriting(out, tables)
     result = fit(

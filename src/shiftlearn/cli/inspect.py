@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from shiftlearn.cli import options, output
-from shiftlearn.errors import InputError
+from shiftlearn.core.errors import InputError
 
 _MOST_ROWS = 24
 
@@ -28,7 +28,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Show which inputs of a target matter, its spectrum, and how hard it is to learn."""
-    from shiftlearn.api.inspecting import inspect
+    from shiftlearn.theory.inspect import inspect
 
     if shifts and len(shifts) > 1:
         raise InputError("inspect takes one --shift. Run it once for each.")

@@ -10,7 +10,7 @@ from typer import Argument, Option
 from shiftlearn.cli import options, output
 from shiftlearn.cli.overwriting import refuse_overwriting_target
 from shiftlearn.cli.progress import progress
-from shiftlearn.errors import InputError
+from shiftlearn.core.errors import InputError
 
 
 def command(
@@ -55,7 +55,7 @@ def command(
     With --command, any other exit status, a crash or a timeout leaves the label empty. Repeat an
     interrupted command to resume it.
     """
-    from shiftlearn.api.labelling import label, label_with_command
+    from shiftlearn.blackbox.run.label import label, label_with_command
 
     if len(arguments) != (2 if shell_line is None else 1):
         raise InputError(

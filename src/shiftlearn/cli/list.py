@@ -7,7 +7,7 @@ _FACTS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source"), "
 
 def command(json: options.Json = False) -> None:
     """List the targets, shifts, methods and sign matrices, with their keys."""
-    from shiftlearn.api.catalogue import catalogue
+    from shiftlearn.cli.catalogue import catalogue
 
     listing = catalogue()
     if json:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from shiftlearn.errors import InputError
+from shiftlearn.core.errors import InputError
 
 
 def refuse_overwriting(out: Path | None, sources: Iterable[Path | None]) -> None:
@@ -16,14 +16,14 @@ def refuse_overwriting(out: Path | None, sources: Iterable[Path | None]) -> None
 
 
 def refuse_overwriting_target(out: Path | None, target: str) -> None:
-    from shiftlearn.formats.targets import file_spec
+    from shiftlearn.io.targets import file_spec
 
     if spec := file_spec(target):
         refuse_overwriting(out, [Path(spec.name)])
 
 
 def refuse_overwriting_labels(out: Path) -> None:
-    from shiftlearn.formats.tables.sheet import Sheet
+    from shiftlearn.io.tables.sheet import Sheet
 
     try:
         labelled = out.is_file() and any(column.is_label for column in Sheet(out).columns)

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from datetime import timedelta
 
 from shiftlearn.cli.output import printable, tell
-from shiftlearn.progress import Report
+from shiftlearn.core.progress import Report
 
 _SECONDS_BETWEEN_LINES = 15
 # A terminal echoes ^C after the bar. If that wrapped, Rich would erase the wrong line.

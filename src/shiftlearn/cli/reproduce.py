@@ -24,7 +24,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Reproduce a figure or the table of the distribution-shift paper."""
-    from shiftlearn.api.studies import reproduce
+    from shiftlearn.studies.running import reproduce
 
     run_study(
         lambda report: reproduce(

@@ -6,15 +6,15 @@ from typing import Any
 
 from shiftlearn.cli import output
 from shiftlearn.cli.progress import progress
-from shiftlearn.errors import ShiftlearnError
-from shiftlearn.progress import Report
+from shiftlearn.core.errors import ShiftlearnError
+from shiftlearn.core.progress import Report
 
 _MOST_ROWS = 80
 _DISPENSABLE = ("test error", "seconds")
 
 
 def say_runs(result: dict[str, Any], as_json: bool) -> None:
-    from shiftlearn.report.summary import summary_table
+    from shiftlearn.plots.summary import summary_table
 
     if as_json:
         output.say_json(result)
@@ -45,8 +45,8 @@ def _say_by_target(header: list[str], rows: list[list[str]]) -> None:
 
 
 def say_table_one(folder: Path) -> None:
-    from shiftlearn.experiments.store import Store
-    from shiftlearn.report import table_one
+    from shiftlearn.io.store import Store
+    from shiftlearn.plots import table_one
 
     store = Store(folder)
     records = {key: stored.record for key, stored in store.results().items()}

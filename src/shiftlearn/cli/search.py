@@ -23,7 +23,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Find a training distribution under which the standard network learns a target soonest."""
-    from shiftlearn.api.searching import search
+    from shiftlearn.training.search.search import search
 
     refuse_overwriting_target(out, target)
     with progress("searching") as report:

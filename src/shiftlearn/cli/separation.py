@@ -30,7 +30,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Learn a block DNF by statistical queries, and certify its class's dimension complexity."""
-    from shiftlearn.api.statistical import separation
+    from shiftlearn.theory.statistical.access import separation
 
     with progress("boosting") as report:
         result = separation(

@@ -8,7 +8,7 @@ from typer import Argument, Option
 from shiftlearn.cli import options, output
 from shiftlearn.cli.overwriting import refuse_overwriting
 from shiftlearn.cli.progress import progress
-from shiftlearn.errors import InputError, ShiftlearnError
+from shiftlearn.core.errors import InputError, ShiftlearnError
 
 
 def command(
@@ -57,8 +57,8 @@ def command(
         _verify(verify, given[0], json)
         return
     refuse_overwriting(out, [Path(matrix) if matrix else None])
-    from shiftlearn.api.complexity import sign_rank, threshold_degree
-    from shiftlearn.formats.certificates import save_certificate
+    from shiftlearn.io.certificates import save_certificate
+    from shiftlearn.theory.signrank.bounds import sign_rank, threshold_degree
 
     if degree:
         exact = threshold_degree(degree)
@@ -93,8 +93,8 @@ def command(
 
 
 def _verify(path: Path, subject: str | list[str], json: bool) -> None:
-    from shiftlearn.api.complexity import is_about_degree, verify_certificate
-    from shiftlearn.formats.certificates import load_certificate
+    from shiftlearn.io.certificates import load_certificate
+    from shiftlearn.theory.signrank.bounds import is_about_degree, verify_certificate
 
     certificate = load_certificate(path)
     try:

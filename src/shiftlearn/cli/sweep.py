@@ -17,7 +17,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Run a grid of networks or learners, computing only what is missing."""
-    from shiftlearn.api.studies import sweep
+    from shiftlearn.studies.running import sweep
 
     run_study(
         lambda report: sweep(study, out, jobs=jobs, scheduler=scheduler, progress=report),

@@ -54,7 +54,7 @@ def command(
 ) -> None:
     """Train a standard network on a target, under one or more training distributions."""
     arguments: dict[str, Any] = {k: v for k, v in locals().items() if v is not None and k != "json"}
-    from shiftlearn.api.training import Training, TrainingInterrupted, train
+    from shiftlearn.training.train import Training, TrainingInterrupted, train
 
     def show(training: Training) -> None:
         say_runs(training.to_dict(), json)

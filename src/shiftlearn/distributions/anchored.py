@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_memory, require_range
 from shiftlearn.distributions.mixture import Mixture
 from shiftlearn.distributions.primitives import Product, uniform
-from shiftlearn.errors import InputError
-from shiftlearn.limits import require_memory, require_range
 
 
 class Anchored(Mixture):

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, Rng, as_array, as_rows
-from shiftlearn.errors import InputError
-from shiftlearn.storable import Storable
+from shiftlearn.core.bits import Array, Bits, Rng, as_array, as_rows
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.storable import Storable
 
 
 class Distribution(Storable, ABC):

@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.limits import require_memory, require_range
+from shiftlearn.core.registry import register
 from shiftlearn.distributions.primitives import Finite
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.dnf import Dnf
-from shiftlearn.limits import require_memory, require_range
 
 
+@register("shift")
 def clustered(
     target: BooleanFunction, rng: Rng, *, points: int = 2000, clusters: int = 5, near: float = 0.5
 ) -> Finite:

@@ -8,13 +8,14 @@ from typing import Literal
 
 import numpy as np
 
-from shiftlearn.bits import Bits, cells
+from shiftlearn.core.bits import Bits, cells
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_memory
+from shiftlearn.core.registry import register
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.primitives import Finite
-from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.codes import Atoms, binary, shortest_code
-from shiftlearn.limits import require_memory
 
 Encoding = Literal["atoms", "frequencies"]
 
@@ -105,6 +106,7 @@ CHANNELS: dict[Encoding, type[AtomChannel | FrequencyChannel]] = {
 }
 
 
+@register("shift")
 def encoded(target: BooleanFunction, *, encoding: Encoding = "atoms") -> Distribution:
     """The target's own gates or weights, written into the rows: the shift of Theorem 3.2."""
     try:

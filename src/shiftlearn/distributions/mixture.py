@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, Rng
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.errors import InputError
 from shiftlearn.distributions.base import Distribution, log, normalised
 from shiftlearn.distributions.primitives import Product
 from shiftlearn.distributions.sampling import ProductSampler
-from shiftlearn.errors import InputError
 
 
 class Mixture(Distribution):

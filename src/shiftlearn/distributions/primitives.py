@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, Rng, as_array, as_bits
+from shiftlearn.core.bits import Array, Bits, Rng, as_array, as_bits
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_inputs
 from shiftlearn.distributions.base import Distribution, log, normalised
 from shiftlearn.distributions.sampling import ProductSampler
-from shiftlearn.errors import InputError
 from shiftlearn.functions.base import distinct_inputs
-from shiftlearn.limits import require_inputs
 
 
 class Product(Distribution):

@@ -2,22 +2,25 @@
 
 import numpy as np
 
-from shiftlearn.bits import Rng
+from shiftlearn.core.bits import Rng
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_memory, require_range
+from shiftlearn.core.registry import register
 from shiftlearn.distributions import primitives
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import Mixture
 from shiftlearn.distributions.primitives import Product, Slices
-from shiftlearn.errors import InputError
-from shiftlearn.limits import require_memory, require_range
 
 LADDER_RATES = (0.02, 0.05, 0.1, 0.2, 0.35, 0.5)
 
 
+@register("shift")
 def uniform(d: int) -> Distribution:
     """Every row equally likely."""
     return primitives.uniform(d)
 
 
+@register("shift")
 def biased(d: int, *, p: float | None = None, mean: float | None = None) -> Distribution:
     """Independent bits that are 1 with chance p, or whose expected sign is mean = 1 - 2p."""
     if mean is not None and p is None:
@@ -29,21 +32,25 @@ def biased(d: int, *, p: float | None = None, mean: float | None = None) -> Dist
     raise InputError("give exactly one of p and mean")
 
 
+@register("shift")
 def slices(d: int) -> Distribution:
     """A uniform number of 1s, in uniform places."""
     return Slices(d)
 
 
+@register("shift")
 def low_weight(d: int) -> Distribution:
     """Half uniform, half p = 1/d: the paper's shift for parities (Theorem 4.3)."""
     return Mixture([uniform(d), biased(d, p=1 / d)])
 
 
+@register("shift")
 def random_bias(d: int, rng: Rng) -> Distribution:
     """Half uniform, half a product with random means: the paper's shift for juntas (Thm 4.8)."""
     return Mixture([uniform(d), Product(rng.random(d))])
 
 
+@register("shift")
 def ladder(d: int, rng: Rng, *, anchors: int = 4) -> Distribution:
     """Flip an anchor's bits at one of six rates. One anchor is all 0s; several are random."""
     require_range("anchors", anchors, 1, 1000)
@@ -52,6 +59,7 @@ def ladder(d: int, rng: Rng, *, anchors: int = 4) -> Distribution:
     return Mixture([Product(np.abs(point - rate)) for point in points for rate in LADDER_RATES])
 
 
+@register("shift")
 def mirrored(d: int, rng: Rng, *, pairs: int = 2, share: float = 0.6) -> Distribution:
     """Uniform rows, and a `share` near anchors or their opposites. One pair is 0s and 1s."""
     require_range("pairs", pairs, 1, 1000)

@@ -4,10 +4,10 @@ import operator
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.limits import require_range
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.limits import require_range
+from shiftlearn.core.vectors import (
     SPLITMIX_STRIDE,
     bytes_below,
     differing_bytes,

@@ -1,35 +1,19 @@
-"""Shifts: ways to choose a training distribution, and the table of their names."""
+"""Shifts: ways to choose a training distribution."""
 
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from shiftlearn.bits import Rng
+from shiftlearn.core import registry
+from shiftlearn.core.bits import Rng
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.spec import Spec, arguments, build
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import Mixture
-from shiftlearn.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.spec import Spec, arguments, build, load, look_up
 
 DEFAULT_SHIFT = "mirrored:pairs=2"
-
-# A recipe's first parameter is `d`, or `target` if it depends on it. `rng` may follow.
-SHIFTS = {
-    "uniform": "distributions.recipes:uniform",
-    "biased": "distributions.recipes:biased",
-    "slices": "distributions.recipes:slices",
-    "low-weight": "distributions.recipes:low_weight",
-    "random-bias": "distributions.recipes:random_bias",
-    "ladder": "distributions.recipes:ladder",
-    "mirrored": "distributions.recipes:mirrored",
-    "low-weight-slices": "distributions.theorems:low_weight_slices",
-    "chebyshev": "distributions.theorems:chebyshev",
-    "pattern-anchors": "distributions.theorems:pattern_anchors",
-    "parity-support": "distributions.theorems:parity_support",
-    "encoded": "distributions.encoding:encoded",
-    "clustered": "distributions.clustered:clustered",
-}
 
 
 @dataclass(frozen=True)
@@ -53,7 +37,7 @@ AnyShift = Shift | TargetDependentShift
 
 
 def named_shift(spec: Spec) -> AnyShift:
-    recipe = load(look_up(spec.name, SHIFTS, "shift"))
+    recipe = registry.find("shift", spec.name)
     arguments(recipe, spec)  # reports a wrong key before anything is drawn
     parameters = inspect.signature(recipe).parameters
 

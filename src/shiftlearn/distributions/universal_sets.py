@@ -6,9 +6,9 @@ from itertools import count
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, cube, seeded
-from shiftlearn.jit import kernel
-from shiftlearn.limits import require_memory
+from shiftlearn.core.bits import Array, Bits, cube, seeded
+from shiftlearn.core.jit import kernel
+from shiftlearn.core.limits import require_memory
 
 _MISS = 0.01
 _CHECKABLE_PATTERNS = 1e8

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_indices, as_rows
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_indices, as_rows
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_inputs
+from shiftlearn.core.storable import Storable
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist, default_names
-from shiftlearn.limits import require_inputs
-from shiftlearn.storable import Storable
 
 
 class BooleanFunction(Storable):

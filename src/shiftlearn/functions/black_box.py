@@ -6,8 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_bits
-from shiftlearn.errors import InputError, ShiftlearnError
+from shiftlearn.core.bits import Array, Bits, as_bits
+from shiftlearn.core.errors import InputError, ShiftlearnError
 from shiftlearn.functions.base import BooleanFunction
 
 # Runs share a process, and users' code need not be thread-safe.

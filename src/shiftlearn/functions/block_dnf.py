@@ -1,11 +1,13 @@
 """Read-once DNFs with one term on each block of inputs."""
 
-from shiftlearn.bits import seeded
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_inputs, require_range
+from shiftlearn.core.registry import register
 from shiftlearn.functions.dnf import Dnf
-from shiftlearn.limits import require_inputs, require_range
 
 
+@register("target")
 def block_dnf(
     *,
     m: int,

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_indices
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_indices
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.jit import kernel
 from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.vote import checked_weights
-from shiftlearn.jit import kernel
 
 
 def _checked_parts(parts: Sequence[BooleanFunction], d: int) -> list[BooleanFunction]:

@@ -5,9 +5,9 @@ from functools import reduce
 
 import numpy as np
 
-from shiftlearn.bits import Bits
+from shiftlearn.core.bits import Bits
+from shiftlearn.core.limits import require_gates, require_inputs
 from shiftlearn.functions.netlist import AND, FALSE, TRUE, XOR, Netlist
-from shiftlearn.limits import require_gates, require_inputs
 
 
 class NetlistBuilder:

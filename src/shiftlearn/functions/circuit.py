@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import as_indices
+from shiftlearn.core.bits import as_indices
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist

@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, cells
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, cells
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.network import Network

@@ -4,8 +4,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import as_bits, as_indices
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import as_bits, as_indices
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 

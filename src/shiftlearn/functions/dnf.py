@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from shiftlearn.bits import as_bits
+from shiftlearn.core.bits import as_bits
 from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction, distinct_inputs
 from shiftlearn.functions.builder import NetlistBuilder

@@ -4,8 +4,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from shiftlearn.bits import Array, Rng, cube, seeded, signs
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Rng, cube, seeded, signs
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import (
+    require_enumerable,
+    require_gates,
+    require_inputs,
+    require_memory,
+    require_range,
+)
+from shiftlearn.core.registry import register
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.dfa import Dfa
@@ -15,37 +23,18 @@ from shiftlearn.functions.netlist import AND, XOR
 from shiftlearn.functions.network import Network
 from shiftlearn.functions.parity import Parity, SparseFourier, constant
 from shiftlearn.functions.tree import DecisionTree
-from shiftlearn.limits import (
-    require_enumerable,
-    require_gates,
-    require_inputs,
-    require_memory,
-    require_range,
-)
-
-FAMILIES = {
-    "parity": "functions.families:parity",
-    "junta": "functions.families:junta",
-    "fk": "functions.families:fk",
-    "tree": "functions.families:tree",
-    "dnf": "functions.families:dnf",
-    "block-dnf": "functions.block_dnf:block_dnf",
-    "parity-tree": "functions.families:parity_tree",
-    "parity-majority": "functions.families:parity_majority",
-    "dfa": "functions.families:dfa",
-    "circuit": "functions.families:circuit",
-    "relu-net": "functions.families:relu_net",
-}
 
 _MAX_DEPTH = 16
 _DRAWS = 2000
 
 
+@register("target")
 def parity(*, d: int, k: int, negate: bool = False, seed: int | None = None) -> Parity:
     """The XOR of k inputs: the first k, or random ones with a seed."""
     return Parity(d, _first_or_random(d, k, seed), negate)
 
 
+@register("target")
 def junta(*, d: int, k: int, seed: int = 0) -> Junta:
     """A random truth table on k random inputs."""
     inputs = np.sort(_first_or_random(d, k, seed))
@@ -53,6 +42,7 @@ def junta(*, d: int, k: int, seed: int = 0) -> Junta:
     return Junta(d, inputs, seeded(seed, "table").integers(2, size=1 << k, dtype=np.uint8))
 
 
+@register("target")
 def fk(*, d: int, k: int, seed: int | None = None) -> Junta:
     """The XOR of k - 2 inputs and the AND of two more: the junta of the paper's Figure 2."""
     require_range("k", k, 2)
@@ -60,6 +50,7 @@ def fk(*, d: int, k: int, seed: int | None = None) -> Junta:
     return Junta(d, inputs, np.bitwise_xor.reduce(rows[:, :-2], axis=1) ^ rows[:, -2] & rows[:, -1])
 
 
+@register("target")
 def tree(*, d: int, depth: int, seed: int = 0) -> DecisionTree:
     """A complete decision tree with fair leaves, where no path tests an input twice."""
     _require_subset(d, depth, "depth")
@@ -74,6 +65,7 @@ def tree(*, d: int, depth: int, seed: int = 0) -> DecisionTree:
     return _complete_tree(d, tested, [constant(d, v) for v in rng.integers(2, size=1 << depth)])
 
 
+@register("target")
 def dnf(*, d: int, terms: int, width: int, seed: int = 0) -> Dnf:
     """An OR of terms, each an AND of random inputs with fair signs."""
     _require_subset(d, width, "width")
@@ -89,6 +81,7 @@ def dnf(*, d: int, terms: int, width: int, seed: int = 0) -> Dnf:
     )
 
 
+@register("target")
 def parity_tree(*, d: int, depth: int, k: int, seed: int = 0) -> DecisionTree:
     """A tree on the first `depth` inputs, with a random k-parity of the others at each leaf."""
     require_range("depth", depth, 0, _MAX_DEPTH)
@@ -100,6 +93,7 @@ def parity_tree(*, d: int, depth: int, k: int, seed: int = 0) -> DecisionTree:
     return _complete_tree(d, [node.bit_length() - 1 for node in range(1, 1 << depth)], leaves)
 
 
+@register("target")
 def parity_majority(
     *, d: int, terms: int, k: int | None = None, density: float | None = None, seed: int = 0
 ) -> SparseFourier:
@@ -119,6 +113,7 @@ def parity_majority(
     return SparseFourier(d, sets, np.ones(terms))
 
 
+@register("target")
 def dfa(*, d: int, states: int, seed: int = 0) -> BooleanFunction:
     """A random automaton that reads the inputs in order."""
     require_inputs(d)
@@ -131,6 +126,7 @@ def dfa(*, d: int, states: int, seed: int = 0) -> BooleanFunction:
     )
 
 
+@register("target")
 def circuit(*, d: int, gates: int, seed: int = 0) -> BooleanFunction:
     """A random circuit of two-input gates, a third of them XORs, all feeding the output."""
     require_inputs(d, least=2)
@@ -155,6 +151,7 @@ def circuit(*, d: int, gates: int, seed: int = 0) -> BooleanFunction:
     return _interesting(draw, seeded(seed, "circuit"), least_inputs=(min(d, gates + 1) + 1) // 2)
 
 
+@register("target")
 def relu_net(*, d: int, width: int, bits: int = 8, seed: int = 0) -> BooleanFunction:
     """A ReLU network with one hidden layer, whose parameters are random integers of `bits` bits."""
     require_inputs(d)

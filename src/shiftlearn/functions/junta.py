@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_bits
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_bits
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.jit import kernel
+from shiftlearn.core.limits import require_enumerable
 from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction, distinct_inputs
 from shiftlearn.functions.builder import NetlistBuilder
-from shiftlearn.jit import kernel
-from shiftlearn.limits import require_enumerable
 
 _READABLE_TERMS = 16
 

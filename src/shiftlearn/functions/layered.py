@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_bits, as_indices
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_bits, as_indices
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.jit import kernel
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
-from shiftlearn.jit import kernel
 
 
 class LayeredAutomaton(BooleanFunction):

@@ -9,10 +9,10 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.errors import InputError
-from shiftlearn.jit import inline, kernel
-from shiftlearn.limits import require_gates, require_inputs
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.jit import inline, kernel
+from shiftlearn.core.limits import require_gates, require_inputs
 
 FALSE, TRUE = 0, 1
 AND, XOR = 0, 1

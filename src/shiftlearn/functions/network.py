@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_array, bits_of, signs
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_array, bits_of, signs
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 
 

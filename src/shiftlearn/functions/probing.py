@@ -6,7 +6,7 @@ Oracles need this search's bound on the uniform mass that it can miss, and its e
 
 import numpy as np
 
-from shiftlearn.bits import Array, Rng
+from shiftlearn.core.bits import Array, Rng
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.parity import Parity
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import as_indices
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import as_indices
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, cube
+from shiftlearn.core.bits import Array, Bits, cube
 from shiftlearn.functions.base import BooleanFunction
 
 _BATCH_CELLS = 1 << 22

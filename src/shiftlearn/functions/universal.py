@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_array, bits_of
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_array, bits_of
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import MAX_GATES, require_range
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.codes import Atoms, CircuitCode, binary
-from shiftlearn.limits import MAX_GATES, require_range
 
 
 def latch(weights: Array) -> tuple[Array, Array]:

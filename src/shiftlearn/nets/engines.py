@@ -2,9 +2,9 @@
 
 import importlib.util
 
-from shiftlearn.errors import missing_extra
+from shiftlearn.core.errors import missing_extra
+from shiftlearn.core.spec import look_up
 from shiftlearn.nets.sgd import Engine, Sgd, State
-from shiftlearn.spec import look_up
 
 ENGINES = {"auto": "fused", "fused": "fused", "numpy": "numpy", "torch": "torch"}
 

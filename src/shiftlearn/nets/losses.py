@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftlearn.bits import Array
+from shiftlearn.core.bits import Array
 
 
 def square(f: Array, y: Array) -> tuple[Array, Array]:

@@ -4,7 +4,7 @@ import copy
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, signs
+from shiftlearn.core.bits import Array, Bits, signs
 from shiftlearn.nets.losses import LOSSES
 from shiftlearn.nets.sgd import Engine, Sgd, State
 

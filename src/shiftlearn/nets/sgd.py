@@ -7,13 +7,13 @@ from itertools import pairwise
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, Rng
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_range
+from shiftlearn.core.spec import look_up
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.network import Network
-from shiftlearn.limits import require_range
 from shiftlearn.nets.losses import LOSSES
-from shiftlearn.spec import look_up
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 
 

@@ -6,10 +6,10 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Rng, as_array
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Rng, as_array
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.spec import look_up
 from shiftlearn.oracles.base import Bill
-from shiftlearn.spec import look_up
 
 # Maps the true values of a batch, the tolerance and a generator to the answers.
 Adversary: TypeAlias = Callable[[Array, float, Rng], ArrayLike]

@@ -5,9 +5,9 @@ from typing import Protocol, TypeVar
 
 import numpy as np
 
-from shiftlearn.bits import Bits, Rng, seeded
+from shiftlearn.core.bits import Bits, Rng, seeded
+from shiftlearn.core.limits import require_noise
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.limits import require_noise
 
 Oracle_co = TypeVar("Oracle_co", covariant=True)
 

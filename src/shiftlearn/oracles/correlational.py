@@ -17,15 +17,15 @@ from typing import Literal
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, cells, seeded, signs
+from shiftlearn.core.bits import Array, Bits, cells, seeded, signs
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.jit import kernel
+from shiftlearn.core.limits import require_enumerable, require_memory
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import as_products
-from shiftlearn.errors import InputError, notice
 from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.probing import PROBES, inputs_that_matter
 from shiftlearn.functions.truth_tables import tabulate
-from shiftlearn.jit import kernel
-from shiftlearn.limits import require_enumerable, require_memory
 from shiftlearn.oracles.answers import Adversary, Answerer, charge
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle

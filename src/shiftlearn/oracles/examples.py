@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftlearn.bits import Bits, seeded
+from shiftlearn.core.bits import Bits, seeded
+from shiftlearn.core.limits import require_memory
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.limits import require_memory
 from shiftlearn.oracles.base import Teacher
 
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Bits, as_rows
-from shiftlearn.errors import ShiftlearnError
+from shiftlearn.core.bits import Bits, as_rows
+from shiftlearn.core.errors import ShiftlearnError
 from shiftlearn.oracles.base import Teacher
 
 

@@ -7,11 +7,11 @@ from typing import Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.bits import Array, Bits, as_array, as_bits, as_indices, cube, seeded
+from shiftlearn.core.bits import Array, Bits, as_array, as_bits, as_indices, cube, seeded
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.limits import require_noise, require_range
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.primitives import Finite
-from shiftlearn.errors import InputError, notice
-from shiftlearn.limits import require_noise, require_range
 from shiftlearn.oracles.answers import Adversary, Answerer, require_tolerance
 from shiftlearn.oracles.base import Bill, Teacher
 from shiftlearn.oracles.examples import ExampleOracle

@@ -7,8 +7,8 @@ from typing import Protocol, Self, TypeAlias
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits, row_keys
-from shiftlearn.errors import InputError, notice
+from shiftlearn.core.bits import Array, Bits, row_keys
+from shiftlearn.core.errors import InputError, notice
 from shiftlearn.oracles.answers import Answerer, charge
 from shiftlearn.oracles.base import Bill
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from shiftlearn.bits import Bits, seeded
+from shiftlearn.core.bits import Bits, seeded
 from shiftlearn.distributions.shifts import TargetDependentShift
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from shiftlearn.bits import Bits, Rng, seeded
+from shiftlearn.core.bits import Bits, Rng, seeded
+from shiftlearn.core.limits import require_memory
 from shiftlearn.distributions.primitives import Product
-from shiftlearn.limits import require_memory
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.queries import LabelledBatch
 

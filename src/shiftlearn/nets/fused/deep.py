@@ -9,11 +9,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.sgd import Engine, Sgd, State
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import (
     LANES,
     aligned,
     interleave_high,
@@ -28,6 +26,8 @@ from shiftlearn.vectors import (
     store,
     store_four,
 )
+from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
+from shiftlearn.nets.sgd import Engine, Sgd, State
 
 _SIDE = 4 * LANES
 _BLOCK = _SIDE * _SIDE

@@ -15,10 +15,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.indexing import PAIR, TABLES, WORD, ZERO_ENTRY, Index
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import (
     LANES,
     aligned,
     drop_bits,
@@ -31,6 +30,7 @@ from shiftlearn.vectors import (
     store_four,
     total,
 )
+from shiftlearn.nets.fused.indexing import PAIR, TABLES, WORD, ZERO_ENTRY, Index
 
 EXTRA = 4  # the vectors of a tile after the inputs' weights
 _PLACES_A_WORD = 20  # whole groups both of four places and of five

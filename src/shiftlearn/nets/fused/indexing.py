@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import (
     LANES,
     differing_bytes,
     load,

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array
-from shiftlearn.jit import lean_kernel
+from shiftlearn.core.bits import Array
+from shiftlearn.core.jit import lean_kernel
+from shiftlearn.core.vectors import LANES, load, push_bytes, splat, store, times_eight
 from shiftlearn.nets.fused.indexing import WORD, Index
-from shiftlearn.vectors import LANES, load, push_bytes, splat, store, times_eight
 
 STEP = LANES // 8  # patterns are stored times 8, so that addressing alone scales them to a vector
 

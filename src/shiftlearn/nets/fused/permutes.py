@@ -11,13 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array, cube
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.forward import EXTRA, activity
-from shiftlearn.nets.fused.patterns import STEP, Patterns
-from shiftlearn.nets.fused.tables import TABLE, tabulate
-from shiftlearn.nets.fused.update import Rule, descend
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array, cube
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import (
     LANES,
     aligned,
     load,
@@ -27,6 +23,10 @@ from shiftlearn.vectors import (
     stay_rolled,
     store,
 )
+from shiftlearn.nets.fused.forward import EXTRA, activity
+from shiftlearn.nets.fused.patterns import STEP, Patterns
+from shiftlearn.nets.fused.tables import TABLE, tabulate
+from shiftlearn.nets.fused.update import Rule, descend
 
 ROWS = 5
 TILES = 4

@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.jit import lean_kernel
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.jit import lean_kernel
+from shiftlearn.core.vectors import LANES, aligned, has_wide_permute, keep, prefetch, splat
 from shiftlearn.nets.fused import permutes, tables
 from shiftlearn.nets.fused.forward import EXTRA, Scratch, collect, forward, new_scratch
 from shiftlearn.nets.fused.indexing import Index, index_rows, new_index
@@ -13,7 +14,6 @@ from shiftlearn.nets.fused.patterns import Patterns, find_patterns, new_patterns
 from shiftlearn.nets.fused.permutes import TILES
 from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
 from shiftlearn.nets.sgd import Engine, Sgd, State
-from shiftlearn.vectors import LANES, aligned, has_wide_permute, keep, prefetch, splat
 
 _SCORED_AT_ONCE = 1024
 _FLOATS_IN_CACHE = 1 << 16

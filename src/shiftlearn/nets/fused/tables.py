@@ -14,12 +14,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from shiftlearn.bits import Array
-from shiftlearn.jit import inline, lean_kernel
-from shiftlearn.nets.fused.forward import EXTRA, activity
-from shiftlearn.nets.fused.patterns import STEP, Patterns
-from shiftlearn.nets.fused.update import Rule, descend
-from shiftlearn.vectors import (
+from shiftlearn.core.bits import Array
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import (
     LANES,
     aligned,
     drop_bits,
@@ -29,6 +26,9 @@ from shiftlearn.vectors import (
     splat,
     store_four,
 )
+from shiftlearn.nets.fused.forward import EXTRA, activity
+from shiftlearn.nets.fused.patterns import STEP, Patterns
+from shiftlearn.nets.fused.update import Rule, descend
 
 ROWS = 4
 TABLE = 16 * LANES

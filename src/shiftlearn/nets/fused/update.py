@@ -7,10 +7,10 @@ import numpy as np
 from numba import types
 from numba.extending import overload
 
-from shiftlearn.bits import Array, Bits
-from shiftlearn.jit import inline, lean_kernel
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.vectors import load, splat, store
 from shiftlearn.nets.sgd import Sgd
-from shiftlearn.vectors import load, splat, store
 
 _SQUARE, _HINGE, _LOGISTIC, _COVARIANCE = range(4)
 _CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}

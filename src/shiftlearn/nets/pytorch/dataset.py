@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
-from shiftlearn.bits import signs
+from shiftlearn.core.bits import signs
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle

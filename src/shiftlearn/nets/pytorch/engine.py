@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shiftlearn.bits import Array, Bits, bits_of, signs
-from shiftlearn.errors import InputError
+from shiftlearn.core.bits import Array, Bits, bits_of, signs
+from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.nets.pytorch.losses import mean_loss
 from shiftlearn.nets.sgd import Engine, Sgd, State

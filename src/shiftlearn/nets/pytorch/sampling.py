@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shiftlearn.bits import Array, seeded
+from shiftlearn.core.bits import Array, seeded
 from shiftlearn.functions.netlist import XOR, Netlist
 
 _BYTES_AT_ONCE = 1 << 28

@@ -1,1 +1,0 @@
-"""The Python entry points. The package root exports them."""

@@ -1,0 +1,133 @@
+"""The columns by which a design's rows describe themselves, so that `fit` needs nothing else.
+
+`_batch` is the format's version, the method and a tag of the batch. `_id` numbers its rows.
+`_role` is a row's part and place in the design. `_check` is a checksum of those and the inputs.
+"""
+
+import re
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftlearn.blackbox.design.layout import Batch, Role
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.io.tables.reader import Table
+
+VERSION = 1
+COLUMNS = ("_id", "_batch", "_role", "_check")
+
+_ROLE = re.compile(r"(free|near)|(walk|audit)-(\d{1,9})-(\d{1,9})-(\d{1,9})")
+_BATCH = re.compile(r"v(\d{1,9})-([a-z]+)-\w+")
+
+
+def describe(batch: Batch, method: str) -> dict[str, list[str]]:
+    """The bookkeeping columns of a new design."""
+    tag = f"v{VERSION}-{method}-{zlib.crc32(np.packbits(batch.x).tobytes()):08x}"
+    words = [role.name.lower() for role in Role]
+    roles = [
+        f"{words[role]}-{chain}-{step}-{point}" if role in (Role.WALK, Role.AUDIT) else words[role]
+        for role, (chain, step, point) in zip(
+            batch.roles.tolist(), batch.places.tolist(), strict=True
+        )
+    ]
+    ids, tags = [str(i) for i in range(len(roles))], [tag] * len(roles)
+    return dict(zip(COLUMNS, (ids, tags, roles, _checks(batch.x, ids, tags, roles)), strict=True))
+
+
+def _checks(x: Bits, *columns: Sequence[str]) -> list[str]:
+    # The letter keeps a spreadsheet from reading a checksum as a number.
+    return [
+        f"h{zlib.crc32(' '.join(cells).encode(), zlib.crc32(row)):08x}"
+        for row, *cells in zip(np.packbits(x, axis=1), *columns, strict=True)
+    ]
+
+
+@dataclass(frozen=True, eq=False)
+class Recovered:
+    """The rows of one or more designs, in an order that does not depend on their files'."""
+
+    order: Array  # positions in the tables' rows, one after another
+    roles: Array
+    places: Array
+    methods: frozenset[str]
+
+
+def is_design(table: Table) -> bool:
+    present = [column for column in COLUMNS if column in table.bookkeeping]
+    if "_batch" in present and "_role" in present and len(present) < len(COLUMNS):
+        lost = " and ".join(column for column in COLUMNS if column not in present)
+        raise InputError(f"{table.path} is a design that has lost its column {lost}. Restore it.")
+    return len(present) == len(COLUMNS)
+
+
+def _ids(table: Table) -> list[str]:
+    """A program that read them as numbers may have written 7 back as 7.0."""
+    return [re.sub(r"\.0+$", "", text) for text in table.bookkeeping["_id"]]
+
+
+def verify(table: Table) -> None:
+    """Refuse a design whose rows are not as `design` wrote them."""
+    ids, (tags, roles, checks) = _ids(table), (table.bookkeeping[name] for name in COLUMNS[1:])
+    for tag in set(tags):
+        if (match := _BATCH.fullmatch(tag)) and int(match[1]) > VERSION:
+            raise InputError(
+                f"{table.path} is a design of format version {match[1]}, and this shiftlearn "
+                f"reads up to {VERSION}. Upgrade shiftlearn."
+            )
+    expected = _checks(table.x, ids, tags, roles)
+    edited = [
+        row
+        for row, check in enumerate(checks)
+        if check != expected[row]
+        or not (_ROLE.fullmatch(roles[row]) and _BATCH.fullmatch(tags[row]))
+    ]
+    plain = "To fit it as a plain table, delete the columns that start with _."
+    if table.additions:
+        plain = f"An input that stands after _check must move back to its place. {plain}"
+    if len(edited) > max(1, 0.9 * len(checks)):
+        raise InputError(
+            f"{table.path}: the inputs were edited, since almost no row matches its _check. Undo "
+            f"any move or removal of a column, and --ignore any that was added. {plain}"
+        )
+    if edited:
+        more = f" and {len(edited) - 1:,} more" if len(edited) > 1 else ""
+        raise InputError(
+            f"{table.path}, line {table.lines[edited[0]]}{more}: the inputs were edited after the "
+            f"design was made, and no longer match _check. Restore or delete those rows, or "
+            f"--ignore any column that was added. {plain}"
+        )
+
+
+def recover(tables: Sequence[Table], usable: Array) -> Recovered:
+    """Locate the `usable` rows in their designs. The rows of a plain table are independent."""
+    keyed: dict[tuple[str, str, int], tuple[int, str]] = {}
+    start = repeats = 0
+    for table in tables:
+        designed = is_design(table)
+        if designed:
+            verify(table)
+            ids = _ids(table)
+        for row in np.flatnonzero(usable[start : start + len(table.x)]).tolist():
+            key, role = ("", "", start + row), "free"
+            if designed:
+                columns = table.bookkeeping
+                key, role = (columns["_batch"][row], ids[row], 0), columns["_role"][row]
+            repeats += key in keyed
+            keyed.setdefault(key, (start + row, role))
+        start += len(table.x)
+    if repeats:
+        notice(f"{repeats:,} rows appear more than once, and only the first of each is used")
+    order, roles, places = [], [], []
+    chains: dict[tuple[str, str, str], int] = {}
+    for key in sorted(keyed):
+        row, text = keyed[key]
+        word, *numbers = text.split("-")
+        order.append(row)
+        roles.append(Role[word.upper()])
+        chain = chains.setdefault((key[0], word, numbers[0]), len(chains)) if numbers else 0
+        places.append((chain, int(numbers[1]), int(numbers[2])) if numbers else (0, 0, 0))
+    methods = frozenset(tag.split("-")[1] for tag in {key[0] for key in keyed} if tag)
+    return Recovered(np.array(order), np.array(roles), np.array(places, dtype=np.int64), methods)

@@ -1,0 +1,1 @@
+"""Finding a rule that explains labelled rows."""

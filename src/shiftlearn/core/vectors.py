@@ -1,0 +1,265 @@
+"""A vector of 16 float32 lanes for Numba, which LLVM lowers to whatever the processor has.
+
+`+`, `-` and `*` work on it. Memory is addressed as a contiguous array and a flat offset, and is
+checked when NUMBA_BOUNDSCHECK is set. Some operations take the same 512 bits as words or bytes.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.core.registry import cpu_target
+from numba.extending import intrinsic, models, overload, register_model
+
+from shiftlearn.core.bits import Array
+from shiftlearn.core.jit import inline
+
+LANES = 16
+SPLITMIX_STRIDE = 0x9E3779B97F4A7C15
+_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+_FUSE = ["contract"]  # lets a multiplication and an addition become one instruction
+_INT32 = ir.IntType(32)
+_WORDS = ir.VectorType(_INT32, LANES)
+_BYTES = ir.VectorType(ir.IntType(8), 4 * LANES)
+_ZERO = ir.Constant(_FLOATS, None)
+
+
+class _VectorType(types.Type):  # type: ignore[misc]
+    pass
+
+
+_vector = _VectorType("shiftlearn.float32x16")
+register_model(_VectorType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
+
+
+def aligned(*shape: int) -> Array:
+    """Float32 zeros that start on a cache line."""
+    size = int(np.prod(shape))
+    raw = np.zeros(size + LANES, dtype=np.float32)
+    skip = -raw.ctypes.data % 64 // 4
+    return raw[skip : skip + size].reshape(shape)
+
+
+def has_wide_permute() -> bool:
+    """Whether `permute` is one instruction on the processor that Numba compiles for."""
+    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def _unary(result: Any, argument: Any, emit: Callable[..., Any]) -> Any:
+    def typer(_: Any, a: Any) -> Any:
+        return result(argument), lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typer)
+
+
+def _binary(first: Any, emit: Callable[..., Any], result: Any = _vector) -> Any:
+    def typer(_: Any, a: Any, b: Any) -> Any:
+        signature = result(first, _vector)
+        return signature, lambda context, builder, signature, args: emit(builder, *args)
+
+    return intrinsic(typer)
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    if context.enable_boundscheck:
+        for end in (0, 32 * LANES // signature.args[0].dtype.bitwidth - 1):
+            index = builder.add(args[1], args[1].type(end))
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [args[1]]), _FLOATS.as_pointer())
+
+
+def _load(_: Any, array: Any, offset: Any) -> Any:
+    return _vector(array, types.intp), lambda *call: call[1].load(_pointer(*call), align=1)
+
+
+def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
+    def emit(*call: Any) -> None:
+        call[1].store(call[3][2], _pointer(*call), align=1)
+
+    return types.void(array, types.intp, _vector), emit
+
+
+def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
+    return builder.shuffle_vector(a, b, ir.Constant(ir.VectorType(_INT32, len(lanes)), lanes))
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    return _shuffle(builder, builder.insert_element(_ZERO, value, _INT32(0)), _ZERO, [0] * LANES)
+
+
+def _total(builder: Any, value: Any) -> Any:
+    for step in (8, 4, 2, 1):
+        value = builder.fadd(value, _shuffle(builder, value, _ZERO, [i ^ step for i in range(16)]))
+    return builder.extract_element(value, _INT32(0))
+
+
+def _positive(builder: Any, value: Any) -> Any:
+    return builder.bitcast(builder.fcmp_ordered(">", value, _ZERO), ir.IntType(LANES))
+
+
+def _keep(builder: Any, mask: Any, value: Any) -> Any:
+    return builder.select(builder.bitcast(mask, ir.VectorType(ir.IntType(1), LANES)), value, _ZERO)
+
+
+def _on_words(emit: Callable[..., Any]) -> Callable[..., Any]:
+    """An operation that takes each lane as 32 bits. A single number stands for every lane."""
+
+    def words(builder: Any, value: Any) -> Any:
+        if value.type != _FLOATS:
+            value = _splat(builder, builder.bitcast(value, ir.FloatType()))
+        return builder.bitcast(value, _WORDS)
+
+    return lambda b, *values: b.bitcast(emit(b, *(words(b, v) for v in values)), _FLOATS)
+
+
+def _push_sign(builder: Any, word: Any, value: Any) -> Any:
+    sign = builder.lshr(value, ir.Constant(_WORDS, [31] * LANES))
+    return builder.or_(_shifted(builder, word, 1), sign)
+
+
+def _shifted(builder: Any, word: Any, places: int) -> Any:
+    return builder.shl(word, ir.Constant(_WORDS, [places] * LANES))
+
+
+def _compare_bytes(builder: Any, comparison: str, a: Any, b: Any) -> Any:
+    return builder.icmp_unsigned(comparison, builder.bitcast(a, _BYTES), builder.bitcast(b, _BYTES))
+
+
+def _bytes_below(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(builder.zext(_compare_bytes(builder, "<", a, b), _BYTES), _FLOATS)
+
+
+def _differing_bytes(builder: Any, a: Any, b: Any) -> Any:
+    return builder.bitcast(_compare_bytes(builder, "!=", a, b), ir.IntType(4 * LANES))
+
+
+def _ones_if_odd(builder: Any, word: Any) -> Any:
+    top = ir.Constant(_WORDS, [31] * LANES)
+    return builder.ashr(builder.shl(word, top), top)
+
+
+def _clipped(comparison: str) -> Any:
+    return _unary(
+        _vector, _vector, lambda b, v: b.select(b.fcmp_ordered(comparison, v, _ZERO), v, _ZERO)
+    )
+
+
+def _interleave(start: int) -> Any:
+    lanes = [start + i // 2 + LANES * (i % 2) for i in range(LANES)]
+    return _binary(_vector, lambda builder, a, b: _shuffle(builder, a, b, lanes))
+
+
+def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        places = builder.bitcast(args[2], _WORDS)
+        if has_wide_permute():
+            kind = ir.FunctionType(_FLOATS, [_FLOATS, _WORDS, _FLOATS])
+            name = "llvm.x86.avx512.vpermi2var.ps.512"
+            function = cgutils.get_or_insert_function(builder.module, kind, name)
+            return builder.call(function, [args[0], places, args[1]])
+        table, result = _shuffle(builder, args[0], args[1], list(range(2 * LANES))), _ZERO
+        for lane in map(_INT32, range(LANES)):
+            place = builder.and_(builder.extract_element(places, lane), _INT32(2 * LANES - 1))
+            result = builder.insert_element(result, builder.extract_element(table, place), lane)
+        return result
+
+    return _vector(_vector, _vector, _vector), emit
+
+
+def _stay_rolled(_: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        builder.asm(ir.FunctionType(ir.VoidType(), []), "", "", [], side_effect=True)
+
+    return types.void(), emit
+
+
+def _prefetch(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        data = context.make_array(signature.args[0])(context, builder, args[0]).data
+        pointer = builder.bitcast(builder.gep(data, [args[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [pointer.type, _INT32, _INT32, _INT32])
+        function = builder.module.declare_intrinsic("llvm.prefetch", [pointer.type], kind)
+        builder.call(function, [pointer, _INT32(0), _INT32(3), _INT32(1)])
+
+    return types.void(array, types.intp), emit
+
+
+def _mix(builder: Any, state: Any) -> Any:
+    """SplitMix64's output, of one state or of a vector of them."""
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state = builder.xor(state, builder.lshr(state, state.type(shift)))
+        state = builder.mul(state, state.type(factor))
+    return builder.xor(state, builder.lshr(state, state.type(31)))
+
+
+def _mix_eight(builder: Any, state: Any) -> Any:
+    kind = ir.VectorType(state.type, 8)
+    first = builder.insert_element(kind(None), state, _INT32(0))
+    steps = kind([i * SPLITMIX_STRIDE % 2**64 for i in range(8)])
+    states = builder.add(_shuffle(builder, first, first, [0] * 8), steps)
+    return builder.bitcast(_mix(builder, states), _FLOATS)
+
+
+def _define(symbol: Any, instruction: str) -> None:
+    operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=_FUSE))
+
+    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
+        return (lambda a, b: operation(a, b)) if a == b == _vector else None
+
+    overload(symbol)(choose)
+
+
+load = intrinsic(_load)
+store = intrinsic(_store)
+stay_rolled = intrinsic(_stay_rolled)  # does nothing, but LLVM unrolls no loop that calls it
+prefetch = intrinsic(_prefetch)  # only a hint, so it may point past the array
+permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
+splat = _unary(_vector, types.float32, _splat)
+total = _unary(types.float32, _vector, _total)
+positive = _unary(types.uint16, _vector, _positive)  # a bit for each lane above 0
+keep = _binary(types.uint16, _keep)  # zeroes the lanes whose bit is 0
+relu, negative_part = _clipped(">"), _clipped("<")
+push_sign = _binary(_vector, _on_words(_push_sign))  # shifts a word left, and a sign bit in
+drop_bits = _binary(types.int32, _on_words(lambda b, count, word: b.lshr(word, count)))
+keep_if_odd = _binary(_vector, _on_words(lambda b, word, v: b.and_(_ones_if_odd(b, word), v)))
+# These take a vector as 64 bytes, as when it was loaded from an array of bits.
+differing_bytes = _binary(_vector, _differing_bytes, types.uint64)  # a bit for each
+bytes_below = _binary(_vector, _bytes_below)  # 1 or 0 in each
+push_bytes = _binary(_vector, _on_words(lambda b, word, bits: b.or_(_shifted(b, word, 1), bits)))
+times_eight = _unary(_vector, _vector, _on_words(lambda b, word: _shifted(b, word, 3)))
+interleave_low, interleave_high = _interleave(0), _interleave(LANES // 2)
+splitmix = _unary(types.uint64, types.uint64, _mix)
+splitmix_eight = _unary(_vector, types.uint64, _mix_eight)  # of this state and the next seven
+popcount = _unary(types.intp, types.uint64, lambda b, word: b.ctpop(word))
+lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.IntType(1)(1)))
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+
+
+@inline
+def load_four(array: Array, at: int, stride: int) -> Any:
+    return (
+        load(array, at),
+        load(array, at + stride),
+        load(array, at + 2 * stride),
+        load(array, at + 3 * stride),
+    )
+
+
+@inline
+def store_four(array: Array, at: int, stride: int, values: Any) -> None:
+    for i in range(4):
+        store(array, at + i * stride, values[i])
+
+
+@inline
+def low_bits(count: int) -> np.uint64:
+    """A word whose lowest `count` bits are 1, for any count from 1 up."""
+    return ~np.uint64(0) >> np.uint64(max(0, 64 - count))

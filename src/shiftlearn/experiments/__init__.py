@@ -1,1 +1,0 @@
-"""Runs, the result store, sweeps, the paper's figures and the search for shifts."""

@@ -1,0 +1,53 @@
+"""From a circuit file of any format to a netlist."""
+
+import re
+
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.functions.netlist import Netlist
+from shiftlearn.io.circuits.aiger import parse_aiger
+from shiftlearn.io.circuits.bench import parse_bench
+from shiftlearn.io.circuits.blif import parse_blif
+from shiftlearn.io.circuits.dimacs import parse_dimacs
+from shiftlearn.io.circuits.pla import parse_pla
+from shiftlearn.io.files import at_line, decoded, ending, read_bytes
+
+# The endings of each format, and a line that marks it in a file with some other ending.
+_FORMATS = (
+    ((".aig", ".aag"), r"\Aaag \d", lambda text, path: parse_aiger(text.encode(), path)),
+    ((".bench",), r"^[ \t]*(?i:input|output)[ \t]*\(", parse_bench),
+    ((".blif", ".eblif"), r"^[ \t]*\.(model|inputs|names)\s", parse_blif),
+    ((".pla",), r"^[ \t]*\.i[ \t]+\d", parse_pla),
+    ((".cnf", ".dimacs"), r"^[ \t]*p[ \t]+cnf\s", parse_dimacs),
+)
+
+
+def read_netlist(path: PathLike) -> Netlist:
+    """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, gzipped or not."""
+    content = read_bytes(path)
+    if content.startswith(b"aig "):
+        netlist = parse_aiger(content, path)
+    else:
+        netlist = _parse_text("".join(decoded([content])), path)
+    if latches := len(netlist.next_states):
+        notice(
+            f"{path} is sequential. Its {latches:,} latch output{'s are' * (latches > 1) or ' is'} "
+            "read as extra inputs, after the primary ones."
+        )
+    return netlist
+
+
+def _parse_text(text: str, path: PathLike) -> Netlist:
+    if not text or text.isspace():
+        raise at_line(path, 1, "the file is empty. Give a file that holds a circuit.")
+    suffix = ending(path)
+    parsers = [parse for endings, _, parse in _FORMATS if suffix in endings] or [
+        parse for _, mark, parse in _FORMATS if re.search(mark, text, re.MULTILINE)
+    ]
+    if not parsers:
+        raise InputError(
+            f"{path} is not a circuit that shiftlearn reads. Convert it to BENCH, AIGER, BLIF, PLA "
+            "or DIMACS CNF. For a table of labelled rows, use 'shiftlearn fit'; to label "
+            "with a script, use 'shiftlearn label --command'."
+        )
+    return parsers[0](text, path)

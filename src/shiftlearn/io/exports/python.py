@@ -1,0 +1,89 @@
+"""A Python module that needs nothing but the standard library."""
+
+import keyword
+import re
+import textwrap
+
+from shiftlearn.functions.netlist import Netlist
+from shiftlearn.io.exports.expressions import Expressions, Syntax
+from shiftlearn.io.exports.naming import port_names
+
+_LONGEST_FORMULA = 2000
+
+# Users' text enters these templates only as string literals or as checked identifiers.
+_TOP = '''"""A Boolean rule, exported by shiftlearn."""
+
+{constants}
+
+
+def rule(x):
+    """Return {result} for a dict from names to bits, or for a sequence in the order of INPUTS.
+
+    A NumPy array of shape (n, {d}), or a data frame, gives n results at once.
+    """
+'''
+_HELPERS = """
+
+def _bit(x, position):
+    if hasattr(x, "keys"):
+        value = x[INPUTS[position]]
+    elif (x.shape[-1] if hasattr(x, "shape") else len(x)) != len(INPUTS):
+        raise ValueError(f"a row needs {len(INPUTS)} bits")
+    else:
+        value = x[:, position] if getattr(x, "ndim", 1) == 2 else x[position]
+    valid = (value == 0) | (value == 1)
+    if not (valid.all() if hasattr(valid, "all") else valid):
+        raise ValueError(f"{INPUTS[position]} must be 0 or 1")
+    return value.astype("uint8") if getattr(value, "ndim", 0) else int(value)
+"""
+_CONSTANT_HELPER = """
+
+def _constant(x, bit):
+    return (x == x).all(axis=1) * 0 + bit if getattr(x, "ndim", 1) == 2 else bit
+"""
+
+
+def python_source(netlist: Netlist, formula: str | None) -> str:
+    names = port_names(netlist, _identifier, reserved=("x", "rule", "INPUTS", "OUTPUTS"))
+    syntax = Syntax("(1 - {})", ("_constant(x, 0)", "_constant(x, 1)"))
+    expressions = Expressions(netlist, names.inputs, names.gate_prefix, syntax)
+    several = len(netlist.outputs) > 1
+    constants = [_tuple("INPUTS", netlist.input_names)]
+    if several:
+        constants.append(_tuple("OUTPUTS", netlist.output_names))
+    if formula and len(formula) <= _LONGEST_FORMULA:
+        constants.append(f"FORMULA = {formula!a}")
+    lines = [f"    {names.inputs[i]} = _bit(x, {i})" for i in netlist.reads().tolist()]
+    lines += [_statement(f"{name} =", text) for name, text in expressions.definitions()]
+    results = [expressions.of(literal) for literal in netlist.outputs]
+    lines.append(_statement("return", ", ".join(results)))
+    result = "a tuple of the OUTPUTS" if several else "0 or 1"
+    top = _TOP.format(constants="\n".join(constants), result=result, d=netlist.d)
+    body = "\n".join(lines) + "\n"
+    return top + body + _HELPERS + _CONSTANT_HELPER * ("_constant(" in body)
+
+
+def _identifier(name: str) -> str:
+    word = re.sub(r"[^A-Za-z0-9]+", "_", name).strip("_")
+    if not word[:1].isalpha():
+        return f"x_{word}"
+    return f"{word}_" if keyword.iskeyword(word) else word
+
+
+def _tuple(name: str, values: tuple[str, ...]) -> str:
+    lines = [""]
+    for item in (f" {value!a}," for value in values):
+        if len(lines[-1]) + len(item) > 92:
+            lines.append("")
+        lines[-1] += item
+    return f"{name} = (\n" + "".join(f"   {line}\n" for line in lines if line) + ")"
+
+
+def _statement(start: str, expression: str) -> str:
+    if len(start) + len(expression) < 95:
+        return f"    {start} {expression}"
+    # Lines break only before an operator or after a comma.
+    glued = re.sub(r"(?<=[&|^-]) | (?=-)", "\xa0", expression)
+    lines = textwrap.wrap(glued, 90, break_long_words=False, break_on_hyphens=False)
+    body = "".join(f"        {line}\n" for line in lines).replace("\xa0", " ")
+    return f"    {start} (\n{body}    )"

@@ -1,0 +1,62 @@
+"""Targets and distributions as Python objects."""
+
+from pathlib import Path
+
+import numpy as np
+
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.bits import seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_inputs
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.shifts import Shift
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.network import Network
+from shiftlearn.io.saved import save_distribution, save_function
+from shiftlearn.io.shifts import ShiftLike, resolve_shift
+from shiftlearn.io.targets import TargetLike, resolve_target
+from shiftlearn.io.weights import save_network
+
+
+def target(spec: TargetLike, d: int | None = None) -> BooleanFunction:
+    """The function that a spec or a file names, or a batch callable of `d` inputs.
+
+    >>> target("parity:d=4,k=2")([[1, 0, 1, 1], [1, 1, 0, 0]]).tolist()
+    [1, 0]
+    """
+    return resolve_target(spec, d).function
+
+
+def distribution(spec: ShiftLike, over: int | TargetLike, *, seed: int = 0) -> Distribution:
+    """The distribution that `train` draws from a shift with this seed.
+
+    `over` is the number of bits, or a target, which a target-dependent shift needs.
+
+    >>> distribution("biased:p=0.25", 2).probability([[1, 1]]).round(6).tolist()
+    [0.0625]
+    """
+    shift, rng = resolve_shift(spec), seeded(seed, "shift")
+    if not isinstance(over, int | np.integer):
+        return shift.for_target(target(over), rng)
+    if not isinstance(shift, Shift):
+        raise InputError(f"'{spec}' depends on the target. Give the target in place of {over}.")
+    require_inputs(over)
+    return shift.draw(int(over), rng)
+
+
+def save(item: BooleanFunction | Distribution, path: PathLike) -> None:
+    """Save a function or a distribution as .json, or a network as .safetensors.
+
+    The path then serves as a target or a shift.
+    """
+    ending = Path(path).suffix.lower()
+    if isinstance(item, Network) and ending == ".safetensors":
+        save_network(item, path)
+    elif ending != ".json":
+        raise InputError(f"cannot save as {path}: use .json, or .safetensors for a network")
+    elif isinstance(item, Distribution):
+        save_distribution(item, path)
+    elif isinstance(item, BooleanFunction):
+        save_function(item, path)
+    else:
+        raise InputError(f"a {type(item).__name__} is neither a function nor a distribution")

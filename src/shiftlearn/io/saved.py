@@ -1,0 +1,52 @@
+"""Saved functions and distributions, as versioned JSON."""
+
+from typing import Any
+
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.storable import from_plain, to_plain
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.io.files import read_document, write_document
+
+VERSION = 1
+
+
+def save_function(
+    function: BooleanFunction, path: PathLike, about: dict[str, Any] | None = None
+) -> None:
+    """`about` is kept for people to read, and ignored on loading."""
+    body = {"about": about or {}, "inputs": function.names, "function": to_plain(function)}
+    write_document(path, "rule", VERSION, body)
+
+
+def load_function(path: PathLike) -> BooleanFunction:
+    document = read_document(path, "rule", VERSION)
+    try:
+        function: BooleanFunction = from_plain(document.get("function"), BooleanFunction)
+        names = document.get("inputs")
+        return function.named(names if isinstance(names, list) else [])
+    except InputError as error:
+        raise InputError(f"{path} is not a valid rule: {error}") from None
+
+
+def save_distribution(
+    distribution: Distribution, path: PathLike, about: dict[str, Any] | None = None
+) -> None:
+    body = {"about": about or {}, "distribution": to_plain(distribution)}
+    write_document(path, "shift", VERSION, body)
+
+
+def load_notes(path: PathLike) -> dict[str, Any]:
+    """What was saved about a distribution."""
+    about = read_document(path, "shift", VERSION).get("about")
+    return about if isinstance(about, dict) else {}
+
+
+def load_distribution(path: PathLike) -> Distribution:
+    document = read_document(path, "shift", VERSION)
+    try:
+        distribution: Distribution = from_plain(document.get("distribution"), Distribution)
+    except InputError as error:
+        raise InputError(f"{path} is not a valid shift: {error}") from None
+    return distribution

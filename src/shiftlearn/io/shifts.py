@@ -1,0 +1,78 @@
+"""From a shift's spec to the shift."""
+
+import os
+import re
+
+from shiftlearn.core.bits import seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.spec import parse_spec
+from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.shifts import (
+    DEFAULT_SHIFT,
+    AnyShift,
+    fixed_shift,
+    mixed_shift,
+    named_shift,
+)
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.io.saved import load_distribution
+
+ShiftLike = str | os.PathLike[str] | Distribution
+
+# A plus sign separates terms unless it belongs to a number, as in mean=+0.5 or 1e+3.
+_PLUS = re.compile(r"(?<![=+])(?<!\d[eE])\+")
+
+
+def resolve_shift(shift: ShiftLike) -> AnyShift:
+    """A name, a saved distribution, a weighted sum of those, or a distribution itself."""
+    if isinstance(shift, Distribution):
+        return fixed_shift(shift)
+    if not isinstance(shift, str | os.PathLike):
+        raise InputError(f"a shift is a spec or a distribution, not {type(shift).__name__}")
+    weights, terms = zip(*shift_terms(os.fspath(shift)), strict=True)
+    parts = [
+        fixed_shift(load_distribution(term), term)
+        if is_shift_file(term)
+        else named_shift(parse_spec(term))
+        for term in terms
+    ]
+    return parts[0] if len(parts) == 1 else mixed_shift(parts, weights)
+
+
+def draw_test_distribution(test: ShiftLike, target: BooleanFunction, seed: int) -> Distribution:
+    """A randomised spec gives the same draw for testing as it does for training."""
+    return resolve_shift(test).for_target(target, seeded(seed, "shift"))
+
+
+def shift_label(shift: ShiftLike) -> str:
+    """The spec as results show it, with `default` replaced by what it stands for."""
+    if isinstance(shift, Distribution):
+        return repr(shift)
+    text = os.fspath(shift).strip()
+    return DEFAULT_SHIFT if text == "default" else text
+
+
+def is_shift_file(term: str) -> bool:
+    return term.lower().endswith((".json", ".json.gz"))
+
+
+def shift_terms(text: str) -> list[tuple[float, str]]:
+    """The weights and specs in `0.5*uniform+0.5*biased:p=0.1`."""
+    if "*" not in text and (is_shift_file(text) or not _PLUS.search(text)):
+        return [(1.0, shift_label(text))]
+    terms = []
+    for term in _PLUS.split(text):
+        weight, _, rest = term.partition("*")
+        try:
+            terms.append((float(weight), shift_label(rest)))
+        except ValueError:
+            raise InputError(
+                f"in '{text}', '{term.strip()}' needs a weight, as in 0.5*uniform+0.5*slices"
+            ) from None
+        if not terms[-1][0] >= 0:
+            raise InputError(f"in '{text}', the weight {weight.strip()} must be at least 0")
+        if re.search(r"-\s*[\d.]+\s*\*", rest):
+            raise InputError(f"in '{text}', a weight is negative. Weights must be at least 0.")
+    if abs((total := sum(weight for weight, _ in terms)) - 1) > 0.011:
+        raise InputError(f"in '{text}', the weights add up to {total:g}. Make them add up to 1.")
+    return terms

@@ -1,0 +1,124 @@
+"""The result store: a folder of plain files that are only ever replaced whole.
+
+Each file starts with a line of JSON that gives its format, its version and the SHA-256 of the
+rest. In `runs/ID.jsonl` the rest is a line for the result and a line for the curve.
+"""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from shiftlearn.core.atomic import PathLike, write_bytes
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.io.files import checked_document, read_document, write_document
+
+VERSION = 1
+
+
+@dataclass(frozen=True)
+class Stored:
+    record: dict[str, Any]
+    curve_line: bytes  # parsed only when it is wanted
+
+    @staticmethod
+    def of(record: dict[str, Any], curve: dict[str, list[Any]]) -> "Stored":
+        rounded = {
+            column: [float(f"{v:.5g}") if isinstance(v, float) else v for v in values]
+            for column, values in curve.items()
+        }
+        return Stored(record, json.dumps(rounded, separators=(",", ":")).encode())
+
+    def curve(self) -> dict[str, list[Any]]:
+        return dict(json.loads(self.curve_line))
+
+
+def tidy_row(record: dict[str, Any]) -> dict[str, Any]:
+    """A record with one scalar in each cell. Lists and tables become JSON text."""
+    return {k: json.dumps(v) if isinstance(v, list | dict) else v for k, v in record.items()}
+
+
+class Store:
+    def __init__(self, folder: PathLike) -> None:
+        self.folder = Path(folder)
+
+    def ids(self) -> list[str]:
+        return sorted(path.stem for path in (self.folder / "runs").glob("*.jsonl"))
+
+    def results(self) -> dict[str, Stored]:
+        """Every intact result, by id. There must be one."""
+        if found := {run_id: stored for run_id in self.ids() if (stored := self.result(run_id))}:
+            return found
+        raise InputError(
+            f"{self.folder} holds no results of a sweep. Give the --out folder of 'sweep' or "
+            "'reproduce'; 'train --out' draws its own plot."
+        )
+
+    def result(self, run_id: str) -> Stored | None:
+        """None if it is absent, or damaged, which is reported."""
+        body = _read(self._result_path(run_id), "result")
+        if body is None:
+            return None
+        record, _, curve = body.partition(b"\n")
+        return Stored(json.loads(record), curve)
+
+    def save_result(self, run_id: str, result: Stored) -> None:
+        record = json.dumps(result.record, allow_nan=False).encode()
+        _write(self._result_path(run_id), "result", record + b"\n" + result.curve_line + b"\n")
+        self._checkpoint_path(run_id).unlink(missing_ok=True)
+
+    def checkpoint(self, run_id: str) -> bytes | None:
+        return _read(self._checkpoint_path(run_id), "checkpoint")
+
+    def save_checkpoint(self, run_id: str, checkpoint: bytes) -> None:
+        _write(self._checkpoint_path(run_id), "checkpoint", checkpoint)
+
+    def studies(self) -> list[dict[str, Any]]:
+        """The title and panels of each study that has been run here."""
+        paths = sorted((self.folder / "studies").glob("*.json"))
+        return [read_document(path, "study", VERSION) for path in paths]
+
+    def save_study(self, title: str, panels: list[dict[str, Any]]) -> None:
+        path = self.folder / "studies" / f"{hashlib.sha256(title.encode()).hexdigest()[:12]}.json"
+        try:
+            saved = read_document(path, "study", VERSION)["panels"]
+        except (InputError, KeyError):
+            saved = None
+        if saved != panels:
+            write_document(path, "study", VERSION, {"title": title, "panels": panels})
+
+    def _result_path(self, run_id: str) -> Path:
+        return self.folder / f"runs/{run_id}.jsonl"
+
+    def _checkpoint_path(self, run_id: str) -> Path:
+        return self.folder / f"checkpoints/{run_id}.checkpoint"
+
+
+def _digest(path: Path, body: bytes) -> str:
+    """It covers the id too, so that a file under another run's name counts as damaged."""
+    return hashlib.sha256(os.fsencode(path.stem) + body).hexdigest()
+
+
+def _write(path: Path, kind: str, body: bytes) -> None:
+    header = {"format": f"shiftlearn-{kind}", "version": VERSION, "sha256": _digest(path, body)}
+    write_bytes(path, json.dumps(header).encode() + b"\n" + body)
+
+
+def _read(path: Path, kind: str) -> bytes | None:
+    try:
+        first, _, body = path.read_bytes().partition(b"\n")
+        header = json.loads(first)
+        # Git may have given a result the line ends of Windows.
+        body = body.replace(b"\r\n", b"\n") if kind == "result" else body
+        intact = header["sha256"] == _digest(path, body) and header["format"].endswith(f"-{kind}")
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, RecursionError):
+        intact = False
+    if not intact:
+        notice(f"{path} is damaged, and counts as missing. A sweep computes it again.")
+        return None
+    checked_document(header, path, kind, VERSION)
+    return body

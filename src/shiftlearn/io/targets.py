@@ -1,0 +1,140 @@
+"""From a target's spec to its function."""
+
+import importlib.machinery
+import importlib.util
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from shiftlearn.core import registry
+from shiftlearn.core.bits import Bits
+from shiftlearn.core.errors import InputError, suggest
+from shiftlearn.core.limits import require_inputs
+from shiftlearn.core.spec import (
+    Spec,
+    all_arguments,
+    arguments,
+    build,
+    look_up,
+    parse_params,
+    parse_spec,
+)
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.black_box import BlackBox
+from shiftlearn.functions.circuit import Circuit
+from shiftlearn.functions.netlist import Netlist
+from shiftlearn.io.files import ending, read_bytes
+from shiftlearn.io.saved import load_function
+from shiftlearn.io.weights import load_network
+
+TargetLike = str | os.PathLike[str] | BooleanFunction | Callable[[Bits], ArrayLike]
+
+# These describe one member of a family, so a learner may not know them.
+_PRIVATE_KEYS = ("seed", "negate")
+
+
+@dataclass(frozen=True)
+class Target:
+    function: BooleanFunction
+    label: str
+    public: Mapping[str, Any] = field(default_factory=dict)  # its family's parameters
+
+
+def resolve_target(target: TargetLike, d: int | None = None) -> Target:
+    """A spec, a path, a function, or a batch callable with its number of inputs `d`."""
+    if isinstance(target, BooleanFunction):
+        return Target(target, repr(target))
+    if callable(target):
+        if d is None:
+            raise InputError("a callable target needs d, its number of inputs")
+        require_inputs(d)
+        return Target(BlackBox(target, d), getattr(target, "__name__", "callable"))
+    if not isinstance(target, str | os.PathLike):
+        raise InputError(f"a target is a spec, a path or a callable, not {type(target).__name__}")
+    text = os.fspath(target)
+    if spec := file_spec(text):
+        return Target(_from_file(spec), text)
+    spec = parse_spec(text)
+    family = registry.find("target", spec.name)
+    given = all_arguments(family, spec).items()
+    public = {key: value for key, value in given if value is not None and key not in _PRIVATE_KEYS}
+    return Target(build(family, spec), str(spec), public)
+
+
+def file_spec(text: str) -> Spec | None:
+    """The path and keys of a spec that names a file. A path may itself hold colons."""
+    if text.partition(":")[0].strip() in registry.parts("target"):
+        return None
+    match = re.fullmatch(r"(.*?\.\w+):(\s*[\w-]+\s*(?:=.*)?)", text, re.DOTALL)
+    if match and not os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long names)
+        path, keys = match.groups()
+        # The name of an output may hold commas and equals signs.
+        if keys.startswith("output=") and ",index=" not in keys:
+            return Spec(path, {"output": keys.removeprefix("output=")})
+        return Spec(path, parse_params(keys, text))
+    name = text if re.match(r"\w:[\\/]", text) else text.partition(":")[0]
+    return Spec(text) if re.search(r"[./\\]", name) else None
+
+
+def is_circuit_file(spec: Spec) -> bool:
+    return ending(spec.name) not in (".json", ".safetensors", ".py")
+
+
+def _from_file(spec: Spec) -> BooleanFunction:
+    if is_circuit_file(spec):
+        from shiftlearn.io.circuits.reader import read_netlist
+
+        arguments(_choose_output, spec)
+        return build(_choose_output, spec, read_netlist(spec.name))
+    if ending(spec.name) == ".py":
+        return build(_from_python, spec, Path(spec.name))
+    if spec.params:
+        raise InputError(f"in '{spec}', a saved function takes no keys. Give only its path.")
+    return load_function(spec.name) if ending(spec.name) == ".json" else load_network(spec.name)
+
+
+def _choose_output(
+    netlist: Netlist, *, output: str | None = None, index: int | None = None
+) -> Circuit:
+    names = netlist.output_names
+    if not names:
+        raise InputError("the circuit has no outputs, so there is nothing to learn")
+    if output is not None:
+        if index is not None:
+            raise InputError("give output or index, not both")
+        if output not in names:
+            raise InputError(f"no output is named '{output}'. {suggest(output, names)}")
+        index = names.index(output)
+    if index is None and len(names) > 1:
+        raise InputError(
+            f"the circuit has {len(names)} outputs. Choose one by position or by name: "
+            f"add :index=0 or :output={names[0]}"
+        )
+    if not 0 <= (index or 0) < len(names):
+        raise InputError(f"index must be between 0 and {len(names) - 1}, not {index}")
+    return Circuit.of(netlist, index or 0)
+
+
+def _from_python(path: Path, *, function: str, d: int) -> BlackBox:
+    require_inputs(d)
+    source = read_bytes(path)
+    module = importlib.util.module_from_spec(
+        importlib.machinery.ModuleSpec(f"_shiftlearn_target_{path.stem}", None)
+    )
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    # As when Python runs a script, the file may import its neighbours.
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)
+    try:
+        exec(compile(source, path, "exec"), vars(module))
+    except (Exception, SystemExit) as error:
+        raise InputError(f"running {path} raised {type(error).__name__}: {error}") from error
+    callables = {name: item for name, item in vars(module).items() if callable(item)}
+    return BlackBox(look_up(function, callables, "function"), d)

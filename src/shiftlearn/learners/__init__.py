@@ -1,1 +1,0 @@
-"""Learning algorithms, one a module. They see a target only through an oracle."""

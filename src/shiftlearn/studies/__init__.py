@@ -1,0 +1,1 @@
+"""Grids of runs: study files, local and Dask execution, and the papers' figures."""

@@ -1,0 +1,91 @@
+"""Run studies, read their results, and draw their reports."""
+
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from shiftlearn.core.atomic import PathLike, require_folder
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.progress import Report
+from shiftlearn.core.spec import look_up
+from shiftlearn.io.store import Store, tidy_row
+from shiftlearn.studies.study import read_study
+from shiftlearn.studies.sweep import SweepResult, run_sweep
+from shiftlearn.training.tracking import curve_rows
+
+FIGURES = ("fig1", "fig2", "fig3", "fig4", "table1")
+
+
+def sweep(
+    study: PathLike,
+    out: PathLike,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Report | None = None,
+) -> SweepResult:
+    """Compute the runs of a study file that the folder `out` does not hold yet.
+
+    They run in `jobs` local processes, or on the Dask cluster at the address `scheduler`.
+    """
+    parsed, store = read_study(study), Store(out)
+    require_folder(out)
+    if parsed.panels or parsed.titled:
+        store.save_study(parsed.title, parsed.panels)
+    return run_sweep(parsed.jobs, store, jobs, scheduler, progress)
+
+
+def reproduce(
+    figure: str,
+    out: PathLike,
+    *,
+    quick: bool = False,
+    circuits: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Report | None = None,
+) -> SweepResult:
+    """Run the study behind one of the paper's figures or its table, and write a report into `out`.
+
+    Table 1 also covers real circuits, if `circuits` is a folder that holds them.
+    """
+    look_up(figure, dict.fromkeys(FIGURES), "figure")
+    name = f"{figure}-quick.toml" if quick else f"{figure}.toml"
+    study = resources.files("shiftlearn.studies") / "figures" / name
+    if figure == "table1":
+        from shiftlearn.studies.table_one import run_table
+
+        require_folder(out)
+        plan, folder = tomllib.loads(study.read_text()), Path(circuits) if circuits else None
+        result = run_table(plan, folder, Store(out), jobs, scheduler, progress)
+    elif circuits is not None:
+        raise InputError(f"{figure} uses no circuits. Leave out --circuits, or ask for table1.")
+    else:
+        with resources.as_file(study) as path:
+            result = sweep(path, out, jobs=jobs, scheduler=scheduler, progress=progress)
+    if result.runs:
+        write_report(out)
+    return result
+
+
+def write_report(folder: PathLike) -> Path:
+    """Write report.html, its figures as PNG and PDF, and results.csv. Return the page's path."""
+    from shiftlearn.training import reporting
+
+    return reporting.write_report(folder)
+
+
+def load_results(*folders: PathLike, curves: bool = False) -> list[dict[str, Any]]:
+    """The runs in some result folders, as rows for `pandas.DataFrame` or `polars.DataFrame`.
+
+    A run that is in several folders counts once. With `curves`, there is a row for each
+    evaluation, which `id` ties to its run.
+    """
+    found = {key: run for folder in folders for key, run in Store(folder).results().items()}
+    if curves:
+        rows = [row for run in found.values() for row in curve_rows(run.record, run.curve())]
+    else:
+        rows = [tidy_row(run.record) for run in found.values()]
+    columns = dict.fromkeys(column for row in rows for column in row)
+    return [columns | row for row in rows]

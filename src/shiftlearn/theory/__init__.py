@@ -1,0 +1,1 @@
+"""The two papers' learners, and measures of how hard a function is."""

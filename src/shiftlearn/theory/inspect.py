@@ -1,0 +1,51 @@
+"""Describe a function: what matters in it, and how hard it is to learn."""
+
+from shiftlearn.analysis.inspection import Inspection, inspect_function
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.bits import seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_noise, require_range
+from shiftlearn.functions.netlist import Netlist
+from shiftlearn.io.outputs import resolve_outputs
+from shiftlearn.io.shifts import ShiftLike, resolve_shift
+from shiftlearn.io.targets import TargetLike
+
+
+def inspect(
+    target: TargetLike,
+    d: int | None = None,
+    *,
+    shift: ShiftLike | None = None,
+    terms: int = 8,
+    noise: float = 0.0,
+    seed: int = 0,
+    plot: PathLike | None = None,
+) -> Inspection:
+    """Find a target's relevant inputs, influences and `terms` heaviest Fourier terms.
+
+    With `shift`, also measure each relevant input's first-order signal under it, and how many
+    examples with label noise `noise` reveal that. A callable needs `d`, its number of inputs.
+    `plot` names a .png, .pdf or .svg file to draw.
+
+    >>> inspect(lambda x: x[:, 3] ^ x[:, 7], d=10).relevant
+    ('x3', 'x7')
+    """
+    require_range("terms", terms, 1, 1000)
+    require_noise(noise)
+    rng = seeded(seed, "shift")
+    recipe = None if shift is None else resolve_shift(shift)
+    source = resolve_outputs(target, d)
+    if isinstance(source, Netlist):
+        if recipe or plot:
+            raise InputError("--shift and --plot need one output. Choose it, as in FILE:index=0")
+        outputs = range(len(source.outputs))
+        affordable = len(outputs) * (source.d + len(source.gates)) <= 10**8
+        cones = tuple(len(source.cone(j).reads()) for j in outputs) if affordable else ()
+        return Inspection(source.input_names, source.output_names, cones=cones)
+    distribution = recipe.for_target(source, rng) if recipe else None
+    inspection = inspect_function(source, distribution, terms=terms, noise=noise, seed=seed)
+    if plot:
+        from shiftlearn.plots.inspection import draw_inspection
+
+        draw_inspection(inspection, plot)
+    return inspection

@@ -1,0 +1,1 @@
+"""Learners from membership queries and random walks."""

@@ -1,0 +1,1 @@
+"""Learners from examples of a shifted distribution."""

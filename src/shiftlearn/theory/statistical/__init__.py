@@ -1,0 +1,1 @@
+"""Learners from statistical queries, and the separation from dimension complexity."""

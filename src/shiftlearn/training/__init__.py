@@ -1,0 +1,1 @@
+"""Training networks under a shift, and searching for one."""

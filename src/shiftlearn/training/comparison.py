@@ -1,0 +1,64 @@
+"""Several runs on one target, side by side in threads. The kernels release the GIL."""
+
+import threading
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from shiftlearn.core.cores import in_threads, job_count
+from shiftlearn.core.limits import require_memory
+from shiftlearn.core.progress import Report
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.io.shifts import shift_label
+from shiftlearn.training.loop import OwnEngine, Trainer, advancing, cohorts, memory_needed
+from shiftlearn.training.runs import TrainRun
+from shiftlearn.training.tracking import History, TrainResult
+
+
+def train_all(
+    runs: Sequence[TrainRun],
+    target: BooleanFunction,
+    jobs: int | None = None,
+    report: Report | None = None,
+    on_result: Callable[[int, TrainResult], None] | None = None,
+    own_engine: OwnEngine | None = None,
+) -> list[TrainResult]:
+    """The results in order. `on_result` gets each, with its position, as soon as it is there."""
+    groups = [[i] for i in range(len(runs))] if own_engine else cohorts(runs)
+    # PyTorch's global generator and CUDA's graph capture each want a single thread.
+    alone = own_engine is not None or runs[0].device != "cpu" or len(groups) == 1
+    threads = min(job_count(1 if alone and jobs is None else jobs), 1 if alone else len(groups))
+    require_memory(threads * memory_needed(runs[0], target.d), f"running {threads} at once")
+    live: dict[int, History] = {}
+    results: dict[int, TrainResult] = {}
+
+    def train(group: list[int], stop: threading.Event) -> dict[int, TrainResult]:
+        trainers = {i: Trainer(runs[i], target, own_engine=own_engine) for i in group}
+        live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
+        for _ in advancing(list(trainers.values())):
+            if stop.is_set():
+                return {}
+        return {i: trainer.result() for i, trainer in trainers.items()}
+
+    def keep(finished: dict[int, TrainResult]) -> None:
+        for position, result in finished.items():
+            results[position] = result
+            del live[position]
+            if on_result:
+                on_result(position, result)
+
+    def tick() -> None:
+        if report:
+            _report(report, runs, len(results), dict(live))
+
+    in_threads([partial(train, group) for group in groups], threads, keep, tick)
+    return [results[position] for position in range(len(runs))]
+
+
+def _report(report: Report, runs: Sequence[TrainRun], ended: int, live: dict[int, History]) -> None:
+    done = ended + sum(history.step / max(runs[i].steps, 1) for i, history in live.items())
+    states = [
+        f"{shift_label(runs[i].shift)} error {history.curve['clean_error'][-1]:.3f} "
+        f"at {history.step:,}"
+        for i, history in list(live.items())[:2]
+    ]
+    report(done, len(runs), "; ".join([f"{ended} of {len(runs)} runs", *states]))

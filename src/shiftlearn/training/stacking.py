@@ -1,0 +1,79 @@
+"""Advancing several seeds of one run together on a PyTorch device."""
+
+import time
+from collections.abc import Sequence
+from typing import cast
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from shiftlearn.core.errors import InputError
+from shiftlearn.distributions.mixture import as_products
+from shiftlearn.nets.pytorch.engine import TorchEngine
+from shiftlearn.nets.pytorch.sampling import DeviceCircuit, DeviceExamples
+from shiftlearn.nets.pytorch.stack import Stack
+from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.loop import Trainer
+
+_BITS_A_CHUNK = 1 << 28
+_STEPS_A_CHUNK = 1000
+
+
+class StackedTrainers:
+    """Samples on the device when the shift is a mixture of products and the target has a formula.
+
+    Other data is drawn on the host and copied.
+    """
+
+    def __init__(self, trainers: Sequence[Trainer]) -> None:
+        self._run, self._target = trainers[0].tracker.run, trainers[0].target
+        self._circuit: DeviceCircuit | None = None
+        self._examples: dict[Trainer, DeviceExamples] = {}
+        self._prepare_sampling(trainers)
+        self._restack(trainers)
+
+    def advance(self) -> None:
+        start, run = time.perf_counter(), self._run
+        active = [trainer for trainer in self._members if not trainer.tracker.finished]
+        if 4 * len(active) <= 3 * len(self._members):
+            self._restack(active)
+        fitting = max(1, _BITS_A_CHUNK // (len(self._members) * run.batch * self._target.d))
+        steps = min(_STEPS_A_CHUNK, fitting, *(t.tracker.steps_to_evaluation() for t in active))
+        signs = 1 - 2 * self._labelled_rows(steps * run.batch).to(torch.int8)
+        batches = signs.reshape(len(self._members), steps, run.batch, -1).transpose(0, 1)
+        losses = self._stack.train(batches[..., :-1], batches[..., -1]).cpu().numpy()
+        for index, trainer in enumerate(self._members):
+            if not trainer.tracker.finished:
+                self._stack.copy_to(index, cast(TorchEngine, trainer.engine))
+                trainer.tracker.record(losses[:, index], trainer.engine)
+        for trainer in active:
+            trainer.tracker.history.seconds += (time.perf_counter() - start) / len(active)
+
+    def _restack(self, trainers: Sequence[Trainer]) -> None:
+        self._members = list(trainers)
+        self._stack = Stack([cast(TorchEngine, t.engine) for t in trainers], self._run.sgd())
+
+    def _prepare_sampling(self, trainers: Sequence[Trainer]) -> None:
+        run, target = self._run, self._target
+        if run.train_size is not None or run.then is not None:
+            return
+        for trainer in trainers:
+            seed = trainer.tracker.run.seed
+            if (products := as_products(draw_shift(run.shift, target, seed))) is None:
+                return
+            self._examples[trainer] = DeviceExamples(*products, run.noise, seed, run.device)
+        try:
+            self._circuit = DeviceCircuit(target.to_netlist().cone(0), run.device)
+        except InputError:
+            return  # the target has no formula
+
+    def _labelled_rows(self, count: int) -> Tensor:
+        """Each member's next rows, one member after another, with the label as the last column."""
+        starts = {t: t.tracker.history.step * self._run.batch for t in self._members}
+        if self._circuit is None:
+            drawn = [np.column_stack(t.feed(start, count)) for t, start in starts.items()]
+            return torch.from_numpy(np.concatenate(drawn)).to(self._run.device)
+        rows = torch.cat([self._examples[t](start, count) for t, start in starts.items()])
+        rows[:, -1] ^= self._circuit(rows[:, :-1])
+        return rows

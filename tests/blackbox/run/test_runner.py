@@ -1,0 +1,169 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from shiftlearn.blackbox.run import log as runner_log
+from shiftlearn.blackbox.run.log import Run, open_log
+from shiftlearn.blackbox.run.runner import variable_names
+from shiftlearn.core.bits import cube
+from shiftlearn.core.errors import InputError
+from shiftlearn.io.tables.reader import read_table
+from shiftlearn.io.tables.writer import write_table
+
+pytestmark = [
+    pytest.mark.skipif(os.name != "posix", reason="the runner needs POSIX"),
+    pytest.mark.filterwarnings("ignore::shiftlearn.core.errors.ShiftlearnWarning"),
+]
+RECORD = 'echo "$SHIFTLEARN_LINE" >> ran; '
+
+
+@pytest.fixture(autouse=True)
+def queries(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_table("q.csv", ["a", "-O2", "$(touch hacked)"], cube(3))
+
+
+@pytest.fixture
+def run(cli):
+    return lambda line, *args: cli("label", "--command", line, "q.csv", "-o", "l.csv", *args)
+
+
+def labels():
+    table = read_table("l.csv")
+    return "".join(str(y) if has else "?" for y, has in zip(table.y, table.has_label, strict=True))
+
+
+def numbers(name):
+    return list(map(int, Path(name).read_text().split())) if Path(name).exists() else []
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_the_row_arrives_as_json_and_as_variables(run):
+    line = RECORD + 'cp "$SHIFTLEARN_ROW" row$SHIFTLEARN_LINE; exit $((FLAG_a & FLAG__O2))'
+    assert run(line, "--jobs", 1, "--json").json["ran"] == 8
+    assert labels() == "00010001" and not Path("hacked").exists()
+    assert json.loads(Path("row7").read_text()) == {"a": 1, "-O2": 0, "$(touch hacked)": 1}
+    assert numbers("ran") != sorted(numbers("ran")) == list(range(2, 10))
+
+
+def test_variable_names_are_distinct():
+    names = ["a-b", "a_b", "a b", "a_b_2", "-O2", "-o2", "größe"]
+    expected = ["a_b_3", "a_b", "a_b_4", "a_b_2", "_O2", "_o2", "gr__e"]
+    assert variable_names(names) == [f"FLAG_{name}" for name in expected]
+
+
+def test_jobs_run_at_once(run):
+    line = RECORD + 'while [ "$(wc -l < ran)" -lt 3 ]; do sleep 0.01; done'
+    assert run(line, "--jobs", 3, "--timeout", 60).code == 0 and labels() == "0" * 8
+
+
+def test_only_a_clear_exit_is_a_label(run):
+    line = (
+        "case $SHIFTLEARN_LINE in 2) exit 1;; 3) exit 125;; 4) kill -KILL $$;; "
+        "5) echo disk full; exit 3;; esac"
+    )
+    assert "exited with 3, as on line 5. Its last output: disk full" in run(line).err
+    assert labels() == "1???0000"
+    assert run(line, "--fail-codes", "1-3,137", "--json").json["ran"] == 0
+    assert labels() == "1?110000"
+    assert run(line, "--retry-missing", "--json").json["ran"] == 3
+
+
+def test_a_timeout_kills_all_that_the_command_started(run):
+    write_table("q.csv", ["a"], cube(1))
+    line = "trap '' TERM; sleep 600 & echo $! >> pids; [ $FLAG_a = 0 ] || wait"
+    assert "timed out" in run(line, "--timeout", 1).err
+    assert labels() == "0?"
+    assert len(numbers("pids")) == 2 and not any(map(psutil.pid_exists, numbers("pids")))
+
+
+def test_a_mistyped_variable_that_passes_every_run_is_pointed_out(run):
+    assert "No run failed" in run("exit $((FLAG_typo))").err
+
+
+def test_status_two_stops_the_runs_until_it_is_called_a_failure(run):
+    assert "add it to --fail-codes" in run("exit 2").err
+    assert run("exit 2", "--fail-codes", 2).code == 0 and labels() == "1" * 8
+
+
+def test_a_command_that_cannot_start_is_bad_input(run):
+    outcome = run("./check")
+    assert outcome.code == 2 and "not found" in outcome.err
+    Path("check").write_text("#!/bin/sh\nexit 1\n")
+    Path("check").chmod(0o755)
+    assert "Every run failed" in run("./check").err and labels() == "1" * 8
+
+
+def test_a_broken_command_is_reported_after_ten_runs(run):
+    write_table("q.csv", list("abcd"), cube(4))
+    assert run(RECORD + "exit 2", "--jobs", 1).code == 2
+    assert 10 <= len(numbers("ran")) < 16
+    outcome = run("echo KeyError; exit 1")
+    assert "first 10 runs all failed" in outcome.err and "$FLAG_a" in outcome.err
+
+
+def test_only_new_work_is_run(run):
+    line = RECORD + "exit $FLAG_a"
+    run(line)
+    with Path("l.csv.runs.jsonl").open("a") as log:
+        log.write('{"row": "cut sh')
+    write_table("q.csv", ["a", "-O2", "$(touch hacked)"], cube(3)[[7, 7, 6, 0]])
+    assert run(line, "--json").json["reused"] == 3 and labels() == "1100"
+    assert run(line, "--json").json["reused"] == 4 and len(numbers("ran")) == 9
+    assert run("exit 0", "--json").json["reused"] == 0
+    assert run(line, "--restart", "--json").json["ran"] == 4
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT])
+def test_a_killed_runner_leaves_no_child_and_resumes(run, number):
+    detach = "setsid" if sys.platform == "linux" else ""
+    line = (
+        f'if [ ! -e go ] && [ "$(wc -l < ran)" -ge 4 ]; then {detach} sleep 600 & '
+        f"echo $! $$ $PPID >> pids; wait; fi; {RECORD} exit $FLAG_a"
+    )
+    Path("ran").touch()
+    args = ["label", "--command", line, "q.csv", "-o", "l.csv", "--jobs", "2"]
+    start = "import signal, shiftlearn.cli; signal.signal(2, signal.default_int_handler); "
+    with subprocess.Popen([sys.executable, "-c", start + "shiftlearn.cli.run()", *args]) as runner:
+        try:
+            wait_until(lambda: len(numbers("pids")) == 6)
+        finally:
+            runner.send_signal(number)
+    assert runner.returncode == (130 if number == signal.SIGINT else -number)
+
+    def runs(pid):
+        try:
+            return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    wait_until(lambda: not any(map(runs, numbers("pids"))))
+    Path("go").touch()
+    assert run(line).code == 0 and labels() == "01010101"
+    assert sorted(numbers("ran")) == list(range(2, 10))
+
+
+def test_one_runner_at_a_time(monkeypatch):
+    monkeypatch.setattr(runner_log, "_SECONDS_TO_WAIT", 0.1)
+    path = Path("log")
+    with open_log(path), pytest.raises(InputError, match="another"), open_log(path):
+        pass
+
+
+def test_a_version_1_log_still_loads():
+    Path("log").write_bytes((Path(__file__).parents[2] / "stored/v1/runs.jsonl").read_bytes())
+    with open_log(Path("log")) as (_, runs):
+        assert list(runs.values()) == [Run(0), Run(1, "failed"), Run(None)]
