@@ -12,7 +12,7 @@ F = TypeVar("F", bound=Factory)
 
 # Imported one at a time until a name turns up, so that a command loads little more than it uses.
 _BUILT_IN_MODULES: dict[Kind, tuple[str, ...]] = {
-    "target": ("functions.families", "functions.block_dnf"),
+    "target": ("functions.families", "functions.block_dnf", "functions.polynomial"),
     "shift": (
         "distributions.recipes",
         "distributions.theorems",

@@ -16,12 +16,8 @@ from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist, default_names
 
 
-class BooleanFunction(Storable):
-    """A map from rows of `d` bits to labels: call it on an (n, d) array to get n bits.
-
-    A subclass defines `wire`, which gives it bit-parallel evaluation and every export, or
-    `evaluate`, or both.
-    """
+class Function(Storable):
+    """A map from rows of `d` bits to labels: call it on an (n, d) array to get n of them."""
 
     def __init__(self, d: int) -> None:
         if isinstance(d, bool) or not isinstance(d, int | np.integer):
@@ -29,7 +25,7 @@ class BooleanFunction(Storable):
         require_inputs(d, least=0)
         self.d = int(d)
 
-    def __call__(self, x: ArrayLike) -> Bits:
+    def __call__(self, x: ArrayLike) -> Array:
         return self.evaluate(as_rows(x, self.d))
 
     def __repr__(self) -> str:
@@ -52,12 +48,30 @@ class BooleanFunction(Storable):
         """The function in its inputs' names, or None where it has no readable form."""
         return None
 
-    def evaluate(self, x: Bits) -> Bits:
+    def evaluate(self, x: Bits) -> Array:
         """The labels of rows that are known to be valid."""
-        return self._compiled.evaluate(x)[:, 0]
+        raise NotImplementedError
 
     def reads(self) -> Array:
         """The sorted inputs that the function looks at. All that matter are among them."""
+        return np.arange(self.d)
+
+
+class RealFunction(Function):
+    """A function whose labels are numbers, as float64."""
+
+
+class BooleanFunction(Function):
+    """A function whose labels are bits.
+
+    A subclass defines `wire`, which gives it bit-parallel evaluation and every export, or
+    `evaluate`, or both.
+    """
+
+    def evaluate(self, x: Bits) -> Bits:
+        return self._compiled.evaluate(x)[:, 0]
+
+    def reads(self) -> Array:
         return self._compiled.reads()
 
     def wire(self, builder: NetlistBuilder) -> int:

@@ -31,13 +31,13 @@ _DRAWS = 2000
 @register("target")
 def parity(*, d: int, k: int, negate: bool = False, seed: int | None = None) -> Parity:
     """The XOR of k inputs: the first k, or random ones with a seed."""
-    return Parity(d, _first_or_random(d, k, seed), negate)
+    return Parity(d, first_or_random(d, k, seed), negate)
 
 
 @register("target")
 def junta(*, d: int, k: int, seed: int = 0) -> Junta:
     """A random truth table on k random inputs."""
-    inputs = np.sort(_first_or_random(d, k, seed))
+    inputs = np.sort(first_or_random(d, k, seed))
     require_enumerable(k, "a truth table")
     return Junta(d, inputs, seeded(seed, "table").integers(2, size=1 << k, dtype=np.uint8))
 
@@ -46,7 +46,7 @@ def junta(*, d: int, k: int, seed: int = 0) -> Junta:
 def fk(*, d: int, k: int, seed: int | None = None) -> Junta:
     """The XOR of k - 2 inputs and the AND of two more: the junta of the paper's Figure 2."""
     require_range("k", k, 2)
-    inputs, rows = _first_or_random(d, k, seed), cube(k)
+    inputs, rows = first_or_random(d, k, seed), cube(k)
     return Junta(d, inputs, np.bitwise_xor.reduce(rows[:, :-2], axis=1) ^ rows[:, -2] & rows[:, -1])
 
 
@@ -174,7 +174,7 @@ def _require_subset(d: int, size: int, name: str) -> None:
         raise InputError(f"{name} must be between 0 and d = {d}, not {size}")
 
 
-def _first_or_random(d: int, k: int, seed: int | None) -> Array:
+def first_or_random(d: int, k: int, seed: int | None) -> Array:
     _require_subset(d, k, "k")
     return np.arange(k) if seed is None else seeded(seed, "inputs").choice(d, k, replace=False)
 

@@ -10,7 +10,7 @@ from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.shifts import Shift
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import BooleanFunction, Function
 from shiftlearn.functions.network import Network
 from shiftlearn.io.saved import save_distribution, save_function
 from shiftlearn.io.shifts import ShiftLike, resolve_shift
@@ -44,7 +44,7 @@ def distribution(spec: ShiftLike, over: int | TargetLike, *, seed: int = 0) -> D
     return shift.draw(int(over), rng)
 
 
-def save(item: BooleanFunction | Distribution, path: PathLike) -> None:
+def save(item: Function | Distribution, path: PathLike) -> None:
     """Save a function or a distribution as .json, or a network as .safetensors.
 
     The path then serves as a target or a shift.
@@ -56,7 +56,7 @@ def save(item: BooleanFunction | Distribution, path: PathLike) -> None:
         raise InputError(f"cannot save as {path}: use .json, or .safetensors for a network")
     elif isinstance(item, Distribution):
         save_distribution(item, path)
-    elif isinstance(item, BooleanFunction):
+    elif isinstance(item, Function):
         save_function(item, path)
     else:
         raise InputError(f"a {type(item).__name__} is neither a function nor a distribution")

@@ -6,24 +6,22 @@ from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.storable import from_plain, to_plain
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import Function
 from shiftlearn.io.files import read_document, write_document
 
 VERSION = 1
 
 
-def save_function(
-    function: BooleanFunction, path: PathLike, about: dict[str, Any] | None = None
-) -> None:
+def save_function(function: Function, path: PathLike, about: dict[str, Any] | None = None) -> None:
     """`about` is kept for people to read, and ignored on loading."""
     body = {"about": about or {}, "inputs": function.names, "function": to_plain(function)}
     write_document(path, "rule", VERSION, body)
 
 
-def load_function(path: PathLike) -> BooleanFunction:
+def load_function(path: PathLike) -> Function:
     document = read_document(path, "rule", VERSION)
     try:
-        function: BooleanFunction = from_plain(document.get("function"), BooleanFunction)
+        function: Function = from_plain(document.get("function"), Function)
         names = document.get("inputs")
         return function.named(names if isinstance(names, list) else [])
     except InputError as error:

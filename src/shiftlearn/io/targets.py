@@ -25,7 +25,7 @@ from shiftlearn.core.spec import (
     parse_params,
     parse_spec,
 )
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import BooleanFunction, Function
 from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.netlist import Netlist
@@ -33,38 +33,51 @@ from shiftlearn.io.files import ending, read_bytes
 from shiftlearn.io.saved import load_function
 from shiftlearn.io.weights import load_network
 
-TargetLike = str | os.PathLike[str] | BooleanFunction | Callable[[Bits], ArrayLike]
+TargetLike = str | os.PathLike[str] | Function | Callable[[Bits], ArrayLike]
 
 # These describe one member of a family, so a learner may not know them.
 _PRIVATE_KEYS = ("seed", "negate")
 
 
 @dataclass(frozen=True)
-class Target:
-    function: BooleanFunction
+class AnyTarget:
+    function: Function
     label: str
     public: Mapping[str, Any] = field(default_factory=dict)  # its family's parameters
 
 
+@dataclass(frozen=True)
+class Target(AnyTarget):
+    function: BooleanFunction
+
+
 def resolve_target(target: TargetLike, d: int | None = None) -> Target:
+    """As `resolve_any_target`, for work that needs labels to be bits."""
+    resolved = resolve_any_target(target, d)
+    if not isinstance(resolved.function, BooleanFunction):
+        raise InputError(f"{resolved.label} gives numbers, but this needs a target that gives bits")
+    return Target(resolved.function, resolved.label, resolved.public)
+
+
+def resolve_any_target(target: TargetLike, d: int | None = None) -> AnyTarget:
     """A spec, a path, a function, or a batch callable with its number of inputs `d`."""
-    if isinstance(target, BooleanFunction):
-        return Target(target, repr(target))
+    if isinstance(target, Function):
+        return AnyTarget(target, repr(target))
     if callable(target):
         if d is None:
             raise InputError("a callable target needs d, its number of inputs")
         require_inputs(d)
-        return Target(BlackBox(target, d), getattr(target, "__name__", "callable"))
+        return AnyTarget(BlackBox(target, d), getattr(target, "__name__", "callable"))
     if not isinstance(target, str | os.PathLike):
         raise InputError(f"a target is a spec, a path or a callable, not {type(target).__name__}")
     text = os.fspath(target)
     if spec := file_spec(text):
-        return Target(_from_file(spec), text)
+        return AnyTarget(_from_file(spec), text)
     spec = parse_spec(text)
     family = registry.find("target", spec.name)
     given = all_arguments(family, spec).items()
     public = {key: value for key, value in given if value is not None and key not in _PRIVATE_KEYS}
-    return Target(build(family, spec), str(spec), public)
+    return AnyTarget(build(family, spec), str(spec), public)
 
 
 def file_spec(text: str) -> Spec | None:
@@ -86,7 +99,7 @@ def is_circuit_file(spec: Spec) -> bool:
     return ending(spec.name) not in (".json", ".safetensors", ".py")
 
 
-def _from_file(spec: Spec) -> BooleanFunction:
+def _from_file(spec: Spec) -> Function:
     if is_circuit_file(spec):
         from shiftlearn.io.circuits.reader import read_netlist
 
