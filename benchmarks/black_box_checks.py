@@ -35,8 +35,8 @@ def iwls():
         stem = f"{os.environ['SHIFTLEARN_CORPUS']}/tables/iwls2020/{name}"
         train, test = read_table(f"{stem}.train.pla"), read_table(f"{stem}.test.pla")
         ours = fit(f"{stem}.train.pla").rule(test.x)
-        peer = LGBMClassifier(n_estimators=300, verbose=-1, n_jobs=1).fit(train.x, train.y)
-        scores = (np.mean(answers == test.y) for answers in (ours, peer.predict(test.x)))
+        peer = LGBMClassifier(n_estimators=300, verbose=-1, n_jobs=1).fit(train.x, train.bits)
+        scores = (np.mean(answers == test.bits) for answers in (ours, peer.predict(test.x)))
         print("{}: shiftlearn {:.2%}, LightGBM {:.2%}".format(name, *scores))
 
 

@@ -247,7 +247,7 @@ def test_a_bad_fit_is_refused(cli, labelled, options, message):
 def test_a_parity_is_solved_from_the_contests_uniform_rows(cli, corpus):
     assert cli("fit", corpus / "tables/iwls2020/ex74.train.pla", "-o", "rule.json").code == 0
     test = read_table(corpus / "tables/iwls2020/ex74.test.pla")
-    assert (load_function("rule.json")(test.x) == test.y).all()
+    assert (load_function("rule.json")(test.x) == test.bits).all()
 
 
 @pytest.mark.slow

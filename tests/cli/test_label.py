@@ -93,7 +93,7 @@ def test_noise_is_seeded_and_the_input_may_be_overwritten(cli, tmp_path):
     for seed in (1, 1, 2):
         args = ("parity:d=13,k=2", path, "--noise", 0.1, "--seed", seed, "-o", path, "--json")
         assert cli("label", *args).json["rows"] == len(x)
-        labels.append(read_table(path).y)
+        labels.append(read_table(path).bits)
     assert np.array_equal(labels[0], labels[1]) and not np.array_equal(labels[0], labels[2])
     assert (labels[0] != x[:, 0] ^ x[:, 1]).mean() == pytest.approx(0.1, abs=0.015)
 

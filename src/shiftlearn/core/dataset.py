@@ -1,9 +1,14 @@
 """Labelled rows in memory: what files, frames and arrays become at the edge."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
 
 from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.errors import InputError
 from shiftlearn.core.space.inputs import InputSpace
 
 
@@ -16,8 +21,106 @@ class Dataset:
     y: Array  # (n, outputs) floats, with NaN where a row has no label
     outputs: tuple[str, ...] = ("label",)
     missing: Array | None = None  # like x, true where a cell has no value
-    # A design's own columns, which give each row's role. Empty for any other rows.
+    # The columns whose names start with an underscore. A design's give each row's role.
     bookkeeping: Mapping[str, Sequence[str]] = field(default_factory=dict)
     source: str = "the data"  # what messages call it
-    lines: Array | None = None  # where messages say that each row is
+    lines: Array = field(default_factory=lambda: np.empty(0, int))  # where each row is, from 1
     coding: tuple[str, ...] = ()  # how the user's words became bits, to be shown
+    additions: tuple[str, ...] = ()  # columns after a design's own, which were left out
+    # Every value seen in each column of categories, including one that has no bit of its own.
+    categories: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if not len(self.lines):
+            object.__setattr__(self, "lines", np.arange(1, len(self.x) + 1))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.space.names
+
+    @cached_property
+    def labelled(self) -> Array:
+        """Whether each row has any label."""
+        return np.asarray(~np.isnan(self.y).all(axis=1))
+
+    @cached_property
+    def numeric(self) -> bool:
+        """Whether some label is a number other than 0 and 1."""
+        return bool(((self.y != 0) & (self.y != 1) & ~np.isnan(self.y)).any())
+
+    @property
+    def bits(self) -> Bits:
+        """The first output as bits, with 0 where a row has no label."""
+        return np.asarray(self.y[:, 0] == 1, dtype=np.uint8)
+
+    def output(self, index: int) -> "Dataset":
+        """The same rows with one of their outputs."""
+        return replace(self, y=self.y[:, [index]], outputs=(self.outputs[index],))
+
+    def take(self, rows: Array) -> "Dataset":
+        """The rows at some positions, or where a mask is true."""
+        chosen = np.arange(len(self.x))[rows]
+        return replace(
+            self,
+            x=self.x[chosen],
+            y=self.y[chosen],
+            missing=None if self.missing is None else self.missing[chosen],
+            bookkeeping={k: [v[i] for i in chosen.tolist()] for k, v in self.bookkeeping.items()},
+            lines=self.lines[chosen],
+        )
+
+    def over(self, names: Sequence[str]) -> "Dataset":
+        """The same rows with the inputs `names`, in that order."""
+        if tuple(names) == self.names:
+            return self
+        position = {name: j for j, name in enumerate(self.names)}
+        columns = [position[name] for name in names]
+        x = self.x.take(columns, axis=1)
+        missing = None if self.missing is None else self.missing.take(columns, axis=1)
+        return replace(self, space=space_of(names, x), x=x, missing=missing)
+
+
+def space_of(names: Sequence[str], x: Bits) -> InputSpace:
+    """Bits named `column=value` are an option where every row has just one of them on."""
+    groups = defaultdict(list)
+    for j, name in enumerate(names):
+        if "=" in name[1:]:
+            groups[name[: name.index("=", 1)]].append(j)
+    taken = set(names)
+    options = {
+        column: [names[j][len(column) + 1 :] for j in bits]
+        for column, bits in groups.items()
+        if len(bits) > 1 and column not in taken and (x[:, bits].sum(axis=1) == 1).all()
+    }
+    return InputSpace.of_bits(names, options)
+
+
+def join(parts: Sequence[Dataset]) -> Dataset:
+    """The rows of several datasets, one after another. Their inputs are matched by name."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    for part in parts[1:]:
+        if sorted(part.names) != sorted(first.names) or len(part.outputs) != len(first.outputs):
+            raise InputError(
+                f"{part.source} and {first.source} have different input columns. Fit them apart."
+            )
+    parts = [part.over(first.names) for part in parts]
+    x = np.concatenate([part.x for part in parts])
+    missing = None
+    if any(part.missing is not None for part in parts):
+        masks = [np.zeros(p.x.shape, bool) if p.missing is None else p.missing for p in parts]
+        missing = np.concatenate(masks)
+    bookkeeping = {
+        column: [cell for p in parts for cell in p.bookkeeping.get(column) or [""] * len(p.x)]
+        for column in {column: None for part in parts for column in part.bookkeeping}
+    }
+    return replace(
+        first,
+        space=space_of(first.names, x),
+        x=x,
+        y=np.concatenate([part.y for part in parts]),
+        missing=missing,
+        bookkeeping=bookkeeping,
+        lines=np.concatenate([part.lines for part in parts]),
+    )

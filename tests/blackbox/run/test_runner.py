@@ -37,7 +37,9 @@ def run(cli):
 
 def labels():
     table = read_table("l.csv")
-    return "".join(str(y) if has else "?" for y, has in zip(table.y, table.has_label, strict=True))
+    return "".join(
+        str(y) if has else "?" for y, has in zip(table.bits, table.labelled, strict=True)
+    )
 
 
 def numbers(name):

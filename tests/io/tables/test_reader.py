@@ -84,14 +84,14 @@ MESSY = {
 @pytest.mark.parametrize("how", ["clean", *MESSY])
 def test_a_messy_file_reads_like_the_clean_one(read, how):
     table = read(MESSY.get(how, CLEAN))
-    assert (table.names, table.label, table.missing) == (NAMES, "label", None)
-    assert np.array_equal(table.x, X) and np.array_equal(table.y, Y) and table.has_label.all()
+    assert (table.names, table.outputs, table.missing) == (NAMES, ("label",), None)
+    assert np.array_equal(table.x, X) and np.array_equal(table.bits, Y) and table.labelled.all()
 
 
 @pytest.mark.parametrize("title", ["", "Nightly runs\n"])
 def test_without_a_header_the_first_row_is_data(read, title):
     table = read(title + written("n", "y", header=False))
-    assert (table.names, table.label) == (("x0", "x1", "x2"), "x3")
+    assert (table.names, table.outputs) == (("x0", "x1", "x2"), ("x3",))
     assert np.array_equal(table.x, X)
     words = read(title + "red,big,cat\nred,small,dog\nblue,big,dog\nblue,small,cat\n")
     assert words.x.tolist() == [[1, 0], [1, 1], [0, 0], [0, 1]]
@@ -105,7 +105,7 @@ def test_a_header_that_looks_like_values(read, header):
 
 def test_missing_is_never_zero(read):
     table = read("a,b,label\n1,?,1\n\n0,1,\nNA,0,0\n1,1\n0,0,skipped\n")
-    assert table.has_label.tolist() == [True, False, True, False, False]
+    assert table.labelled.tolist() == [True, False, True, False, False]
     assert np.argwhere(table.missing).tolist() == [[0, 1], [2, 0]]
     assert table.lines.tolist() == [2, 4, 5, 6, 7]
 
@@ -148,16 +148,16 @@ def test_ignored_columns_are_named(read):
     ],
 )
 def test_labels(read, cells, options, expected):
-    assert read(with_labels(*cells), **options).y.tolist() == expected
+    assert read(with_labels(*cells), **options).bits.tolist() == expected
 
 
 def test_choosing_the_label(read):
     votes = "red,y,n\nblue,n,y\nred,n,n\nblue,y,y\n"
     with pytest.raises(InputError, match="--label 0 or --label -1"):
         read(votes)
-    assert read(votes, positive="blue").y.tolist() == [0, 1, 0, 1]
-    assert read(votes, label="-1").y.tolist() == [0, 1, 0, 1]
-    assert read("Result,a,b\n1,0,1\n0,0,0\n").label == "Result"
+    assert read(votes, positive="blue").bits.tolist() == [0, 1, 0, 1]
+    assert read(votes, label="-1").bits.tolist() == [0, 1, 0, 1]
+    assert read("Result,a,b\n1,0,1\n0,0,0\n").outputs == ("Result",)
     assert read(CLEAN, label="C").names == NAMES[:2]
 
 
@@ -202,16 +202,16 @@ def test_rows_and_characters_that_straddle_blocks(read):
     text = "a,_note,label\n" + "1,,0\n" * 250_000 + f'0,"{note}",1\n' * 1500
     table = read(text)
     assert table.bookkeeping["_note"][250_000:] == [note] * 1500
-    assert (table.y.sum(), table.lines[-1]) == (1500, 253_000)
+    assert (table.bits.sum(), table.lines[-1]) == (1500, 253_000)
 
 
 def test_pla_samples(read):
     table = read(".i 2\n.o 1\n.type fr\n\n10 1\n01 0\n11 -\n.e\n", "t.pla")
     assert (table.names, table.x.tolist()) == (("i0", "i1"), [[1, 0], [0, 1], [1, 1]])
-    assert (table.y.tolist(), table.has_label.tolist()) == ([1, 0, 0], [True, True, False])
+    assert (table.bits.tolist(), table.labelled.tolist()) == ([1, 0, 0], [True, True, False])
     assert table.lines.tolist() == [5, 6, 7]
     two = read(".i 1\n.o 2\n.ob p q\n1 01\n0 10\n", "t.pla", label="q")
-    assert (two.names, two.y.tolist()) == (("i0",), [1, 0])
+    assert (two.names, two.bits.tolist()) == (("i0",), [1, 0])
     with pytest.raises(InputError, match=r"line 3: .*circuit and not samples"):
         read(".i 2\n.o 1\n1- 1\n", "t.pla")
 
@@ -244,4 +244,4 @@ def test_public_tables_agree_with_pandas(corpus, name, options, pandas_options, 
     frame = pd.read_csv(corpus / "tables" / name, **pandas_options)
     cells = frame.iloc[:, inputs].astype(str).isin(["1", "y", "True"]).to_numpy()
     assert np.array_equal(table.x[:, : cells.shape[1]], cells)
-    assert np.array_equal(table.y, label(frame))
+    assert np.array_equal(table.bits, label(frame))

@@ -13,8 +13,8 @@ import numpy as np
 
 from shiftlearn.blackbox.design.layout import Batch, Role
 from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError, notice
-from shiftlearn.io.tables.reader import Table
 
 VERSION = 1
 COLUMNS = ("_id", "_batch", "_role", "_check")
@@ -49,32 +49,34 @@ def _checks(x: Bits, *columns: Sequence[str]) -> list[str]:
 class Recovered:
     """The rows of one or more designs, in an order that does not depend on their files'."""
 
-    order: Array  # positions in the tables' rows, one after another
+    order: Array  # positions in the dataset's rows
     roles: Array
     places: Array
     methods: frozenset[str]
 
 
-def is_design(table: Table) -> bool:
+def is_design(table: Dataset) -> bool:
     present = [column for column in COLUMNS if column in table.bookkeeping]
     if "_batch" in present and "_role" in present and len(present) < len(COLUMNS):
         lost = " and ".join(column for column in COLUMNS if column not in present)
-        raise InputError(f"{table.path} is a design that has lost its column {lost}. Restore it.")
+        raise InputError(f"{table.source} is a design that has lost its column {lost}. Restore it.")
     return len(present) == len(COLUMNS)
 
 
-def _ids(table: Table) -> list[str]:
+def _ids(table: Dataset) -> list[str]:
     """A program that read them as numbers may have written 7 back as 7.0."""
     return [re.sub(r"\.0+$", "", text) for text in table.bookkeeping["_id"]]
 
 
-def verify(table: Table) -> None:
-    """Refuse a design whose rows are not as `design` wrote them."""
+def verified(table: Dataset) -> Dataset:
+    """Refuse a design whose rows are not as `design` wrote them. Any other table passes."""
+    if not is_design(table):
+        return table
     ids, (tags, roles, checks) = _ids(table), (table.bookkeeping[name] for name in COLUMNS[1:])
     for tag in set(tags):
         if (match := _BATCH.fullmatch(tag)) and int(match[1]) > VERSION:
             raise InputError(
-                f"{table.path} is a design of format version {match[1]}, and this shiftlearn "
+                f"{table.source} is a design of format version {match[1]}, and this shiftlearn "
                 f"reads up to {VERSION}. Upgrade shiftlearn."
             )
     expected = _checks(table.x, ids, tags, roles)
@@ -89,35 +91,29 @@ def verify(table: Table) -> None:
         plain = f"An input that stands after _check must move back to its place. {plain}"
     if len(edited) > max(1, 0.9 * len(checks)):
         raise InputError(
-            f"{table.path}: the inputs were edited, since almost no row matches its _check. Undo "
+            f"{table.source}: the inputs were edited, since almost no row matches its _check. Undo "
             f"any move or removal of a column, and --ignore any that was added. {plain}"
         )
     if edited:
         more = f" and {len(edited) - 1:,} more" if len(edited) > 1 else ""
         raise InputError(
-            f"{table.path}, line {table.lines[edited[0]]}{more}: the inputs were edited after the "
-            f"design was made, and no longer match _check. Restore or delete those rows, or "
+            f"{table.source}, line {table.lines[edited[0]]}{more}: the inputs were edited after "
+            f"the design was made, and no longer match _check. Restore or delete those rows, or "
             f"--ignore any column that was added. {plain}"
         )
+    return table
 
 
-def recover(tables: Sequence[Table], usable: Array) -> Recovered:
-    """Locate the `usable` rows in their designs. The rows of a plain table are independent."""
+def recover(data: Dataset, usable: Array) -> Recovered:
+    """Locate the `usable` rows in their verified designs. Any other rows are independent."""
     keyed: dict[tuple[str, str, int], tuple[int, str]] = {}
-    start = repeats = 0
-    for table in tables:
-        designed = is_design(table)
-        if designed:
-            verify(table)
-            ids = _ids(table)
-        for row in np.flatnonzero(usable[start : start + len(table.x)]).tolist():
-            key, role = ("", "", start + row), "free"
-            if designed:
-                columns = table.bookkeeping
-                key, role = (columns["_batch"][row], ids[row], 0), columns["_role"][row]
-            repeats += key in keyed
-            keyed.setdefault(key, (start + row, role))
-        start += len(table.x)
+    columns, ids = data.bookkeeping, _ids(data) if is_design(data) else []
+    for row in np.flatnonzero(usable).tolist():
+        if ids and ids[row]:
+            keyed.setdefault((columns["_batch"][row], ids[row], 0), (row, columns["_role"][row]))
+        else:
+            keyed["", "", row] = row, "free"
+    repeats = int(usable.sum()) - len(keyed)
     if repeats:
         notice(f"{repeats:,} rows appear more than once, and only the first of each is used")
     order, roles, places = [], [], []

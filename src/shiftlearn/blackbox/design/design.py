@@ -11,11 +11,12 @@ from shiftlearn.blackbox.design.constraints import Constraints
 from shiftlearn.blackbox.design.designing import Design, centre_of, make_design, read_centres
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Bits, as_bits, as_rows
+from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.functions.netlist import default_names
 from shiftlearn.io.tables.names import read_names
-from shiftlearn.io.tables.reader import Table, read_table
+from shiftlearn.io.tables.reader import read_table
 
 
 def design(
@@ -45,7 +46,7 @@ def design(
     names = _names(inputs) if inputs is not None or not earlier else earlier[0].names
     for table in earlier:
         if table.names != names:
-            raise InputError(f"--top-up {table.path} has other inputs than this design")
+            raise InputError(f"--top-up {table.source} has other inputs than this design")
     if isinstance(budget, bool) or not isinstance(budget, int | np.integer):
         raise InputError(f"budget must be a whole number of labels, not {budget!r}")
     constraints = Constraints(names, fixed, one_of, implies)
@@ -87,10 +88,10 @@ def _centres(
     return rows
 
 
-def _warn_if_unfixed(table: Table, x: Bits) -> None:
+def _warn_if_unfixed(table: Dataset, x: Bits) -> None:
     freed = np.flatnonzero((np.ptp(table.x, axis=0) == 0) & (np.ptp(x, axis=0) == 1))
     if len(freed):
         notice(
-            f"'{table.names[freed[0]]}' is fixed in {table.path} but varies here. A top-up does "
+            f"'{table.names[freed[0]]}' is fixed in {table.source} but varies here. A top-up does "
             "not inherit constraints: give them again."
         )

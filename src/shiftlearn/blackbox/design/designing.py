@@ -133,7 +133,7 @@ def read_centres(path: PathLike, names: Sequence[str]) -> Bits:
         return centre_of(flags, names, str(path))
     labelled = any(column.is_label for column in Sheet(path).columns)
     table = read_table(path, labelled=labelled)
-    if not len(rows := table.x[table.y == 1] if labelled else table.x):
+    if not len(rows := table.x[table.bits == 1] if labelled else table.x):
         raise InputError(f"{path} has no row labelled 1 to design around")
     _require_all(table.names, names, str(path))
     if table.missing is not None:

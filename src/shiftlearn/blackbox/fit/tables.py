@@ -13,11 +13,11 @@ from shiftlearn.blackbox.fit.fitting import Fitted
 from shiftlearn.blackbox.fit.methods import BatchMethod
 from shiftlearn.core import registry
 from shiftlearn.core.bits import Array, Bits, Rng, seeded
+from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_memory, require_noise
 from shiftlearn.core.spec import build, parse_spec
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.io.tables.reader import Table
 from shiftlearn.oracles.learner import Framework, Learned
 
 _MOST_DROPPED = 0.2
@@ -70,41 +70,31 @@ def fitter_for(method: str) -> tuple[Fitter, str]:
     return fit_rows, "auto"
 
 
-def fit_tables(tables: Sequence[Table], method: str, noise: float | None, seed: int) -> FitResult:
+def fit_dataset(data: Dataset, method: str, noise: float | None, seed: int) -> FitResult:
     fitter, kind = fitter_for(method)
     if noise is not None:
         require_noise(noise)
-    rng, names = seeded(seed, "fit"), tables[0].names
-    for table in tables[1:]:
-        if table.names != names:
-            raise InputError(
-                f"{table.path} and {tables[0].path} have different input columns. Fit them apart."
-            )
-    x = np.concatenate([table.x for table in tables]) if len(tables) > 1 else tables[0].x
-    y = np.concatenate([table.y for table in tables])
-    labelled = np.concatenate([table.has_label for table in tables])
+    rng, names = seeded(seed, "fit"), data.names
+    x, y, labelled = data.x, data.bits, data.labelled
     if not labelled.any():
-        raise InputError(
-            f"{tables[0].path} has no labels. Fill them in, or run 'shiftlearn label'."
-        )
+        raise InputError(f"{data.source} has no labels. Fill them in, or run 'shiftlearn label'.")
     require_memory(4 * x.size, f"fitting {len(x):,} rows of {len(names):,} inputs")
     if x.size > _SLOW_BITS:
         notice(f"fitting {len(x):,} rows of {len(names):,} inputs takes a minute or two")
     _report_missing_labels(x, labelled, names)
-    recovered = recover(tables, labelled & _complete(tables, labelled))
+    recovered = recover(data, labelled & _complete(data))
     if method == "auto" and recovered.methods == {"parity"}:
         method = "parity"
         fitter, kind = fitter_for(method)
     batch = Batch(x[recovered.order], recovered.roles, recovered.places)
     learned = learn_from(batch, y[recovered.order], fitter, rng, names, method=kind, noise=noise)
-    return FitResult(learned.function, method, learned, len(batch.x), tables[0].coding)
+    return FitResult(learned.function, method, learned, len(batch.x), data.coding)
 
 
-def _complete(tables: Sequence[Table], labelled: Array) -> Array:
+def _complete(data: Dataset) -> Array:
     """The rows to keep, given that some have empty input cells."""
-    gaps = np.concatenate(
-        [np.zeros(len(t.x), bool) if t.missing is None else t.missing.any(axis=1) for t in tables]
-    )
+    labelled = data.labelled
+    gaps = np.zeros_like(labelled) if data.missing is None else data.missing.any(axis=1)
     count = int((gaps & labelled).sum())
     if count > _MOST_DROPPED * labelled.sum():
         notice(
@@ -114,7 +104,7 @@ def _complete(tables: Sequence[Table], labelled: Array) -> Array:
         return np.ones_like(gaps)
     if count:
         notice(f"{count:,} rows have an input with no value, and are left out")
-    return ~gaps
+    return np.asarray(~gaps)
 
 
 def _report_missing_labels(x: Bits, labelled: Array, names: Sequence[str]) -> None:

@@ -15,17 +15,18 @@ from pathlib import Path
 
 import numpy as np
 
-from shiftlearn.blackbox.design.bookkeeping import is_design, verify
+from shiftlearn.blackbox.design.bookkeeping import verified
 from shiftlearn.blackbox.run.log import Run, open_log
 from shiftlearn.blackbox.run.pool import run_rows
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array, seeded
+from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
 from shiftlearn.io.files import excerpt
 from shiftlearn.io.tables.labelling import Labelled, write_labelled
-from shiftlearn.io.tables.reader import Table, read_table
+from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.sheet import Sheet
 from shiftlearn.io.tables.vocabulary import ABSENT
 
@@ -104,8 +105,8 @@ def run_table(
     if Path(out).is_dir():
         raise InputError(f"cannot write {out}: it is a folder. Choose another path.")
     table = read_table(queries, labelled=False)
-    if table.additions and is_design(table):
-        verify(table)  # one of them may be an input that was moved, and would go unset
+    if table.additions:
+        verified(table)  # one of them may be an input that was moved, and would go unset
     # The rows are held, because the file may change in the hours that the runs can take.
     sheet = Sheet(queries)
     blocks = list(sheet.blocks())
@@ -132,7 +133,7 @@ def run_table(
     return CommandLabelled(**asdict(written), ran=len(pending), reused=reused, log=str(log_path))
 
 
-def _keys(command: Command, table: Table) -> list[str]:
+def _keys(command: Command, table: Dataset) -> list[str]:
     """What identifies each run: the command, the row's bits, and which repeat of them it is."""
     by_name = sorted(range(len(table.names)), key=lambda i: table.names[i])
     job = hashlib.blake2b(json.dumps([command.line, sorted(table.names)]).encode(), digest_size=10)
@@ -157,7 +158,7 @@ def _reusable(
 
 def _run(
     command: Command,
-    table: Table,
+    table: Dataset,
     keys: list[str],
     pending: list[int],
     runs: dict[str, Run],
@@ -201,7 +202,7 @@ def _run(
                 progress(done, len(pending), status)
 
 
-def _explain(labels: Array, runs: list[Run | None], table: Table) -> None:
+def _explain(labels: Array, runs: list[Run | None], table: Dataset) -> None:
     """Say why labels are missing, and warn when they suggest a broken command."""
     causes: dict[str, list[int]] = {}
     for i in np.flatnonzero(labels == ABSENT).tolist():

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Set
 
 import numpy as np
 
@@ -12,11 +13,12 @@ from shiftlearn.io.files import at_line, excerpt
 from shiftlearn.io.tables import inputs, words
 from shiftlearn.io.tables.scanning import MANY
 from shiftlearn.io.tables.sheet import Column, Sheet
-from shiftlearn.io.tables.vocabulary import ABSENT, Value
+from shiftlearn.io.tables.vocabulary import Value
 
 _USUAL_NAMES = {"class", "target", "result", "outcome", "status", "verdict", "fail", "failed"}
 # A run that did not finish says nothing about the rule.
 _NO_VERDICT = {"skip", "skipped", "timeout", "crash", "crashed"}
+_NO_NUMBER = {"fail", "failed", "failure", "ko", "error"}
 _GROUPING = re.compile(r"(?<=\d)[ '](?=\d{3})")
 _DECIMAL_MARK = re.compile(r"([.,])\d*(e[+-]?\d+)?$")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # 1,234 may also be a fraction
@@ -115,14 +117,29 @@ def code_label(
             f"{excerpt(strays[0].text)} is not a known label; {place} holds {listed}. Correct or "
             "empty the cell, or say which value is 1 with --positive, or give --threshold.",
         )
-    table = np.full(MANY + 1, ABSENT, dtype=np.uint8)
+    table = np.full(MANY + 1, np.nan)
     for value in present:
         table[value.code] = value.meaning in ones
-    parts = [f"{v.text} = {table[v.code]}" for v in sorted(levels, key=lambda v: not table[v.code])]
+    parts = [
+        f"{v.text} = {table[v.code]:.0f}" for v in sorted(levels, key=lambda v: not table[v.code])
+    ]
     if set(parts) <= {"0 = 0", "1 = 1"}:
         parts = ["0 and 1 as written"]
     gaps = [value.text or "empty" for value in values if value not in present]
     return table, ", ".join(parts + [f"{text} = no label" for text in gaps])
+
+
+def are_numbers(values: list[Value]) -> bool:
+    """Whether a label column holds measurements, and not two classes with a slip among them."""
+    present = {value.meaning for value in inputs.without_missing(values)} - _NO_VERDICT - _NO_NUMBER
+    numbers = {word for word in present if any(map(str.isdigit, word)) and not word[0].isalpha()}
+    return 2 * len(numbers) > len(present) and len(numbers) > 2 + (len(numbers - {"0", "1"}) < 2)
+
+
+def outcomes(name: str, cells: list[str], lines: Array, path: PathLike) -> Array:
+    """Each run's number, or NaN where it gave none."""
+    numbers = _numbers(name, cells, lines, path, _NO_NUMBER)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def above_threshold(
@@ -131,14 +148,21 @@ def above_threshold(
     """1 where a cell's number is above the threshold."""
     if not math.isfinite(threshold):
         raise InputError(f"--threshold must be a finite number, not {threshold}")
+    numbers = _numbers(name, cells, lines, path)
+    return np.where(np.isnan(numbers), np.nan, numbers > threshold)
+
+
+def _numbers(
+    name: str, cells: list[str], lines: Array, path: PathLike, failures: Set[str] = frozenset()
+) -> Array:
     written = [_GROUPING.sub("", words.folded(cell)) for cell in cells]
     marks = {
         match[1]
         for word in written
         if (match := _DECIMAL_MARK.search(word)) and not _GROUPED.fullmatch(word)
     }
-    labels = np.full(len(cells), ABSENT, dtype=np.uint8)
-    absent = words.MISSING | words.MISSING_AMONG_BITS | _NO_VERDICT
+    numbers = np.full(len(cells), np.nan)
+    absent = words.MISSING | words.MISSING_AMONG_BITS | _NO_VERDICT | failures
     for row, word in enumerate(written):
         if word in absent:
             continue
@@ -147,12 +171,12 @@ def above_threshold(
                 "may group thousands or mark decimals. Write the column with a decimal point and "
                 "no grouping."
                 if _GROUPED.fullmatch(word)
-                else "is not a number, as --threshold needs. Remove any unit, or empty the cell."
+                else "is not a number. Remove any unit, or empty the cell."
             )
             place = f"in the label column {excerpt(name)}, {excerpt(cells[row])}"
             raise at_line(path, lines[row], f"{place} {problem}")
-        labels[row] = number > threshold
-    return labels
+        numbers[row] = number
+    return numbers
 
 
 def _number(word: str, marks: set[str]) -> float | None:

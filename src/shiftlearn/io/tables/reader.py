@@ -3,12 +3,12 @@
 import os
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.bits import Array
+from shiftlearn.core.dataset import Dataset, space_of
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_inputs, require_memory
 from shiftlearn.io.files import excerpt
@@ -18,48 +18,34 @@ from shiftlearn.io.tables.sheet import Column, Sheet
 from shiftlearn.io.tables.vocabulary import ABSENT, Vocabulary, translate
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    """Every row of a file. A missing cell or label holds 0, so consult the masks."""
-
-    path: str
-    names: tuple[str, ...]
-    x: Bits
-    missing: Array | None  # like x, or None if no input cell is missing
-    label: str | None
-    y: Bits
-    has_label: Array
-    bookkeeping: dict[str, list[str]]  # the columns whose names start with an underscore
-    lines: Array  # where each row starts in the file
-    coding: tuple[str, ...]  # how cells became bits, to be shown to the user
-    additions: tuple[str, ...] = ()  # columns after a design's own, which were left out
-
-
 def read_table(
     path: PathLike,
-    label: str | int | None = None,
+    label: str | int | Sequence[str | int] | None = None,
     positive: str | None = None,
     threshold: float | None = None,
     *,
     ignore: Sequence[str] = (),
     labelled: bool = True,
-) -> Table:
+    numeric: bool | None = False,
+) -> Dataset:
     """Read a table of runs as bits.
 
     `label` and `ignore` give columns by name or by position from 0. A label is 1 where it is
-    `positive`, or above `threshold`, or else a word such as 1, true or fail. With
+    `positive`, or above `threshold`, or else a word such as 1, true or fail. With `numeric=True`
+    it is a number, and with `numeric=None` it is one if the column holds measurements. With
     `labelled=False` no label is read.
     """
     if positive is not None and threshold is not None:
         raise InputError("give --positive or --threshold, not both")
     sheet = Sheet(path)
     positive = None if positive is None else str(positive)
-    target = (
-        labels.choose_label(sheet, label, positive, threshold is not None) if labelled else None
-    )
-    left_out = {target, *(sheet.column(key, "--ignore") for key in ignore)}
-    kept = [c for c in sheet.columns if c.is_bookkeeping and c != target]
-    as_text = kept + [target] * (threshold is not None) if target else kept
+    measured = bool(numeric) or threshold is not None
+    asked: Sequence[str | int | None] = [label] if isinstance(label, str | int) else label or [None]
+    targets = [labels.choose_label(sheet, key, positive, measured) for key in asked if labelled]
+    ignore = [ignore] if isinstance(ignore, str) else ignore
+    left_out = {*targets, *(sheet.column(key, "--ignore") for key in ignore)}
+    kept = [c for c in sheet.columns if c.is_bookkeeping and c not in targets]
+    as_text = kept + targets * (measured or numeric is None)
 
     vocabulary = Vocabulary(len(sheet.columns))
     texts: dict[Column, list[str]] = {column: [] for column in as_text}
@@ -72,30 +58,31 @@ def read_table(
     if not len(lines := np.concatenate(block_lines)):
         raise InputError(f"{path} has a header but no rows. Add one row for each run.")
 
-    y, coding = np.full(len(lines), ABSENT, dtype=np.uint8), []
-    if target:
+    y, coding = np.empty((len(lines), len(targets))), []
+    for k, target in enumerate(targets):
         j = target.position
-        if threshold is None:
-            values, tallies = vocabulary.values[j], vocabulary.tallies[j]
-            table, how = labels.code_label(target.name, values, tallies, positive, path)
-            y = table[np.concatenate([block[:, j] for block in codes])]
-        else:
-            y = labels.above_threshold(target.name, texts[target], lines, threshold, path)
+        values, tallies = vocabulary.values[j], vocabulary.tallies[j]
+        if threshold is not None:
+            y[:, k] = labels.above_threshold(target.name, texts[target], lines, threshold, path)
             how = f"1 where above {threshold:g}"
+        elif positive is None and (numeric or (numeric is None and labels.are_numbers(values))):
+            y[:, k], how = labels.outcomes(target.name, texts[target], lines, path), "numbers"
+        else:
+            table, how = labels.code_label(target.name, values, tallies, positive, path)
+            y[:, k] = table[np.concatenate([block[:, j] for block in codes])]
         coding.append(f"labels, from the column {target.name!r}: {how}")
     columns = [c for c in sheet.columns if not (c in left_out or c.is_bookkeeping or c.is_label)]
     columns, additions = _split_additions(columns, sheet)
     names, x, input_coding = _inputs(columns, vocabulary, codes, path)
     missing = x == ABSENT if x.max() == ABSENT else None
     x &= 1
-    return Table(
-        path=os.fspath(path),
-        names=names,
-        x=x,
+    return Dataset(
+        space_of(names, x),
+        x,
+        y,
+        outputs=tuple(target.name for target in targets),
         missing=missing,
-        label=target.name if target else None,
-        y=y & np.uint8(1),
-        has_label=y != ABSENT,
+        source=os.fspath(path),
         bookkeeping={c.name: [words.unguarded(words.trimmed(t)) for t in texts[c]] for c in kept},
         lines=lines,
         coding=(*coding, *input_coding),

@@ -1,0 +1,32 @@
+"""The edge of the black box: whatever a user gives as labelled rows becomes one dataset."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, TypeAlias
+
+from numpy.typing import ArrayLike
+
+from shiftlearn.blackbox.design.bookkeeping import verified
+from shiftlearn.blackbox.design.designing import Design
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.dataset import Dataset, join
+from shiftlearn.core.errors import InputError
+from shiftlearn.io.tables.arrays import from_arrays
+from shiftlearn.io.tables.reader import read_table
+
+Data: TypeAlias = PathLike | Sequence[PathLike] | Design | Dataset | ArrayLike
+
+
+def as_dataset(data: Data, y: ArrayLike | None = None, **reading: Any) -> Dataset:
+    """`reading` holds the arguments of `read_table`. A design's rows are checked for edits."""
+    if isinstance(data, Dataset):
+        return data
+    if y is not None:
+        if isinstance(data, Design):
+            return replace(from_arrays(data.x, y, data.names), bookkeeping=data.bookkeeping)
+        return from_arrays(data, y)  # type: ignore[arg-type]
+    tables = data if isinstance(data, list | tuple) else [data]
+    if not tables or not all(isinstance(table, str | os.PathLike) for table in tables):
+        raise InputError("give the path of a labelled table, or rows together with their labels y")
+    return join([verified(read_table(table, **reading)) for table in tables])  # type: ignore[arg-type]
