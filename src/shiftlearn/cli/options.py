@@ -25,3 +25,25 @@ ResultFolder = Annotated[
 Scheduler = Annotated[
     str | None, Option("--scheduler", help="The address of a Dask scheduler to run on.")
 ]
+
+# An input space, for `io.spaces.resolve_space`.
+Inputs = Annotated[
+    str | None,
+    Option("--inputs", help="The switches: their number, or a file with one name a line."),
+]
+Options = Annotated[
+    list[str] | None,
+    Option("--option", metavar="NAME=a,b,c", help="An input with several values. Repeatable."),
+]
+Require = Annotated[
+    list[str] | None,
+    Option(
+        "--require",
+        metavar="'EXPR'",
+        help="What every row must meet, written with ! & | => ( ) and NAME=value. Repeatable.",
+    ),
+]
+Space = Annotated[
+    Path | None,
+    Option("--space", help="A TOML file of inputs, options and constraints, or a DIMACS model."),
+]

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shiftlearn.core import wording
 from shiftlearn.core.bits import Array, Bits, as_indices
 from shiftlearn.core.errors import InputError
-from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import FALSE, TRUE

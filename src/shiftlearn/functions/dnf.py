@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from shiftlearn.core import wording
 from shiftlearn.core.bits import as_bits
-from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction, distinct_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from shiftlearn.core import wording
 from shiftlearn.core.bits import Array, Bits, as_bits
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.jit import kernel
 from shiftlearn.core.limits import require_enumerable
-from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction, distinct_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 

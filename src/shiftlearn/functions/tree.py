@@ -5,9 +5,9 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from shiftlearn.core import wording
 from shiftlearn.core.bits import as_indices
 from shiftlearn.core.errors import InputError
-from shiftlearn.functions import wording
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.parity import Parity

@@ -16,6 +16,17 @@ _LITERAL = re.compile(r"[+-]?\d{1,18}", re.ASCII)
 
 
 def parse_dimacs(text: str, path: PathLike) -> Netlist:
+    names, clauses = parse_clauses(text, path)
+    builder = NetlistBuilder(names)
+    satisfied = builder.all_of(
+        builder.any_of([builder.input(abs(literal) - 1) ^ (literal < 0) for literal in clause])
+        for clause in clauses
+    )
+    return builder.finish([satisfied], ["sat"])
+
+
+def parse_clauses(text: str, path: PathLike) -> tuple[list[str], list[list[int]]]:
+    """The variables' names, and the clauses."""
     header: tuple[int, int] | None = None
     comments: dict[int, str] = {}
     clauses: list[list[int]] = [[]]
@@ -49,12 +60,7 @@ def parse_dimacs(text: str, path: PathLike) -> Netlist:
         raise at_line(path, line, f"the file ends after {found}. Is it cut short?")
     if len(clauses) > claimed:
         notice(f"{path} has {found}. All are read.")
-    builder = NetlistBuilder(_names(d, comments))
-    satisfied = builder.all_of(
-        builder.any_of([builder.input(abs(literal) - 1) ^ (literal < 0) for literal in clause])
-        for clause in clauses
-    )
-    return builder.finish([satisfied], ["sat"])
+    return _names(d, comments), clauses
 
 
 def _header(content: str, path: PathLike, line: int) -> tuple[int, int]:

@@ -19,6 +19,13 @@ def literal(name: str, value: int) -> str:
     return variable(name) if value else f"NOT {variable(name)}"
 
 
+def among(option: str, values: Sequence[str]) -> str:
+    """That an option has one of these values."""
+    if len(values) == 1:
+        return variable(f"{option}={values[0]}")
+    return f"{variable(option)} in {{{', '.join(map(variable, values))}}}" if values else "FALSE"
+
+
 def grouped(text: str) -> str:
     """Parentheses around anything but a single literal."""
     return f"({text})" if " " in text.removeprefix("NOT ") else text

@@ -1,0 +1,161 @@
+"""From flags and files to an input space, and to single rows of it."""
+
+import os
+import re
+import tomllib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.bits import Bits, seeded
+from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.limits import require_inputs
+from shiftlearn.core.space.conditions import quoted, split_names
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.io.files import at_line, ending, read_json, read_text
+from shiftlearn.io.tables.names import read_names
+
+SpaceLike = int | PathLike | Sequence[str] | InputSpace
+
+_KEYS = ("inputs", "options", "require")
+
+
+def resolve_space(
+    inputs: SpaceLike | None = None,
+    options: Sequence[str] | None = None,
+    require: Sequence[str] | None = None,
+    space: PathLike | None = None,
+) -> InputSpace:
+    """The one space that `--inputs`, `--option`, `--require` and `--space` describe together."""
+    if isinstance(inputs, InputSpace) and not (options or require or space):
+        return inputs
+    parts = [_inputs(inputs), {} if space is None else _space_file(space)]
+    parts += [{"options": _option(text)} for text in options or ()]
+    joined: dict[str, Sequence[str]] = {}
+    for name, values in (pair for part in parts for pair in part.get("options", {}).items()):
+        if list(joined.setdefault(name, values)) != list(values):
+            raise InputError(f"the option '{name}' is given twice. Keep one.")
+    switches = [name for part in parts for name in part.get("inputs", ())]
+    if not switches and not joined:
+        raise InputError(
+            "give --inputs: their number, or a file with one name a line. "
+            "--option and --space can stand beside it, or in its place."
+        )
+    stored = [text for part in parts for text in part.get("require", ())]
+    return InputSpace(switches, joined, [*stored, *(require or ())])
+
+
+def describe_space(space: InputSpace) -> dict[str, Any]:
+    """The keys of a space file."""
+    return dict(zip(_KEYS, (space.switches, space.options, space.require), strict=True))
+
+
+def read_row(row: PathLike, space: InputSpace) -> Bits:
+    """`all`, `none`, or a file that lists the switches that are on and `NAME=value` for options.
+
+    The file may also be a JSON object of values.
+    """
+    if row in ("all", "none"):
+        return _extreme_row(space, on=row == "all")
+    setting = read_json(row) if ending(row) == ".json" else _listed(row, space)
+    if not isinstance(setting, dict):
+        raise InputError(f'{row} must hold one object, such as {{"{space.names[0]}": 1, ...}}')
+    try:
+        bits = space.encode(setting)
+    except InputError as error:
+        raise InputError(f"in {row}, {error}") from None
+    if broken := space.broken(bits):
+        raise InputError(f"the row in {row} breaks the constraint '{broken[0]}'. Correct one.")
+    return bits
+
+
+def _extreme_row(space: InputSpace, on: bool) -> Bits:
+    """Options take their last value beside switches that are on, and otherwise their first."""
+    values = {name: values[-1 if on else 0] for name, values in space.options.items()}
+    row = space.encode({**dict.fromkeys(space.switches, on), **values})
+    if broken := space.broken(row):
+        notice(
+            f"the row '{'all' if on else 'none'}' breaks the constraint '{broken[0]}', so a valid "
+            "row near it is used"
+        )
+    repaired: Bits = space.repair(row[None], seeded(0, "row"))[0]
+    return repaired
+
+
+def _listed(path: PathLike, space: InputSpace) -> dict[str, int]:
+    known, setting = set(space.names), {}
+    for line, written in enumerate(read_text(path).split("\n"), 1):
+        if (text := written.strip()) not in known:
+            text = "" if text.startswith("#") else re.sub(r"\s*=\s*", "=", text)
+        for word in [text] if text in known else text.split():
+            for name in [word] if word in known else filter(None, re.split("[,;]", word)):
+                try:
+                    literal = space.literal(name if name in known else name.strip('"'))
+                except InputError as error:
+                    raise at_line(path, line, str(error)) from None
+                setting[space.names[abs(literal) - 1]] = int(literal > 0)
+    return setting
+
+
+def _inputs(inputs: SpaceLike | None) -> dict[str, Any]:
+    if isinstance(inputs, str) and inputs.removeprefix("-").isdecimal():
+        inputs = int(inputs)
+    if isinstance(inputs, int | np.integer):
+        require_inputs(inputs)
+    elif isinstance(inputs, str | os.PathLike):
+        inputs = read_names(inputs)
+    if inputs is None:
+        return {}
+    return describe_space(inputs if isinstance(inputs, InputSpace) else InputSpace(inputs))
+
+
+def _option(text: str) -> dict[str, list[str]]:
+    name, _, values = text.partition("=")
+    if not name.strip() or not values.strip():
+        raise InputError(f"write --option NAME=a,b,c in place of '{text}'")
+    return {name.strip(): split_names(values)}
+
+
+def _space_file(path: PathLike) -> dict[str, Any]:
+    text = read_text(path)
+    if re.search(r"^\s*p\s+cnf\s", text, re.MULTILINE) or ending(path) in (".dimacs", ".cnf"):
+        return _feature_model(text, path)
+    try:
+        # A value such as 3.10 is a word, and must not become 3.1.
+        return _checked(tomllib.loads(text, parse_float=str))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is neither TOML ({error}) nor DIMACS. Correct it.") from None
+    except InputError as error:
+        raise InputError(f"in {path}, {error}") from None
+
+
+def _feature_model(text: str, path: PathLike) -> dict[str, Any]:
+    from shiftlearn.io.circuits.dimacs import parse_clauses
+
+    names, clauses = parse_clauses(text, path)
+    if not all(clauses):
+        raise InputError(f"{path} has an empty clause, which contradicts every row. Remove it.")
+    words = [quoted(name) for name in names]
+    written = (" | ".join("!" * (v < 0) + words[abs(v) - 1] for v in c) for c in clauses)
+    return {"inputs": names, "require": list(dict.fromkeys(written))}
+
+
+def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
+    for key in document:
+        if key not in _KEYS:
+            raise InputError(f"the key '{key}' is unknown. {suggest(key, _KEYS)}")
+    options, require = document.get("options", {}), document.get("require", [])
+    require = [require] if isinstance(require, str) else require
+    if not isinstance(options, dict) or not all(isinstance(v, list) for v in options.values()):
+        raise InputError('[options] must give each a list of values, as in opt = ["O0", "O2"]')
+    if late := [key for key in _KEYS if key in options]:
+        raise InputError(f"'{late[0]}' stands below [options], where it is an option. Move it up.")
+    if not isinstance(require, list) or not all(isinstance(text, str) for text in require):
+        raise InputError('require must be a list of expressions, such as ["lto => inline"]')
+    options = {
+        name: [str(value).lower() if isinstance(value, bool) else value for value in values]
+        for name, values in options.items()
+    }
+    return describe_space(InputSpace(document.get("inputs", ()), options)) | {"require": require}
