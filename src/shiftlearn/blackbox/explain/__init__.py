@@ -1,0 +1,1 @@
+"""Choosing each run after seeing the answers so far."""

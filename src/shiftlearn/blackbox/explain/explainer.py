@@ -1,0 +1,151 @@
+"""The search as an object that is asked for rows and told their answers."""
+
+import pkgutil
+from collections import Counter
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from shiftlearn.blackbox.explain.strategy import Brief, Explanation, Strategy
+from shiftlearn.core.bits import Array, Bits, as_array, as_bits, as_rows, row_keys, seeded
+from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.limits import require_range
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.io.spaces import SpaceLike, read_row, resolve_space
+
+# Each is imported on use, so that one goal does not wait for the libraries of another.
+GOALS = {
+    "cause": "shiftlearn.blackbox.explain.cause.search:CauseSearch",
+}
+
+
+def strategy_of(goal: str) -> type[Strategy]:
+    if goal not in GOALS:
+        raise InputError(f"unknown goal '{goal}'. {suggest(str(goal), GOALS)}")
+    strategy: type[Strategy] = pkgutil.resolve_name(GOALS[goal])
+    return strategy
+
+
+class Explainer:
+    """The search of `explain`, for a box that you run yourself. It takes the same arguments.
+
+    >>> explainer = Explainer(30)
+    >>> while not explainer.done:
+    ...     rows = explainer.ask(4)
+    ...     explainer.tell(rows, rows[:, 3] & rows[:, 17])
+    >>> explainer.result().formula
+    'x3 AND x17'
+    """
+
+    def __init__(
+        self,
+        inputs: SpaceLike,
+        goal: str = "cause",
+        seed: int = 0,
+        *,
+        failing: ArrayLike | None = None,
+        passing: ArrayLike | None = None,
+        budget: int | None = None,
+        causes: int = 4,
+        candidates: ArrayLike | None = None,
+        jobs: int = 1,
+    ) -> None:
+        self.space = space = resolve_space(inputs)
+        seeded(seed)  # a bad seed is refused before any run
+        for name, count in (("budget", budget), ("causes", causes), ("jobs", jobs)):
+            if count is not None:
+                _require_count(name, count)
+        fails, passes = _one_row(failing, "failing", space), _one_row(passing, "passing", space)
+        if fails is not None and passes is not None and (fails == passes).all():
+            raise InputError("the failing row and the passing row are the same. Correct one.")
+        pool = None if candidates is None else _valid_candidates(candidates, space)
+        brief = Brief(space, seed, budget, jobs, pool, fails, passes, causes)
+        self.strategy = strategy_of(goal)(brief)
+
+    @property
+    def runs(self) -> int:
+        """How many rows have been told."""
+        return len(self.strategy.x)
+
+    @property
+    def done(self) -> bool:
+        """Whether the search has its answer, or has spent its budget."""
+        budget = self.strategy.brief.budget
+        return self.strategy.done or (budget is not None and self.runs >= budget)
+
+    def ask(self, n: int = 1) -> Bits:
+        """The next rows to run, chosen in view of those that were asked and are not yet told.
+
+        There are fewer than `n` where the budget ends, and none once the search is done.
+        """
+        _require_count("n", n)
+        strategy = self.strategy
+        if strategy.brief.budget is not None:
+            n = min(n, strategy.brief.budget - self.runs - len(strategy.pending))
+        rows = strategy.x[:0] if self.done or n <= 0 else strategy.ask(n)
+        strategy.pending = np.concatenate([strategy.pending, rows])
+        return rows
+
+    def tell(self, rows: ArrayLike, answers: ArrayLike) -> None:
+        """Give one answer for each row, or NaN for a row that could not be tested.
+
+        The rows need not have been asked for, and may come in any order.
+        """
+        x = as_rows(np.atleast_2d(as_array(rows, "rows")), self.space.d)
+        y = self._checked_answers(answers, len(x))
+        if not (valid := self.space.valid(x)).all():
+            broken = self.space.broken(x[valid.argmin()])[0]
+            raise InputError(f"row {valid.argmin()} breaks the constraint '{broken}'")
+        told, still_out = Counter(row_keys(x).tolist()), []
+        for key in row_keys(self.strategy.pending).tolist():
+            told[key] -= 1
+            still_out.append(told[key] < 0)
+        self.strategy.pending = self.strategy.pending[np.array(still_out, dtype=bool)]
+        if len(x):
+            self.strategy.tell(x, y)
+
+    def result(self) -> Explanation:
+        """The best answer so far."""
+        return self.strategy.result()
+
+    def _checked_answers(self, answers: ArrayLike, n: int) -> Array:
+        try:
+            y = np.atleast_1d(np.array(answers, dtype=np.float64))  # None becomes NaN
+        except (TypeError, ValueError):
+            raise InputError("answers must be numbers, with NaN for an untested row") from None
+        several = self.strategy.outcome == "events"
+        if y.ndim == 2 and y.shape[1] == 1 and not several:
+            y = y[:, 0]
+        if len(y) != n or y.ndim > 1 + several:
+            raise InputError(f"{n} rows need answers of shape ({n},), not {y.shape}")
+        if self.strategy.outcome != "number":
+            as_bits(y[~np.isnan(y)], "for this goal, answers")
+        return y
+
+
+def _require_count(name: str, count: int) -> None:
+    if isinstance(count, bool) or not isinstance(count, int | np.integer):
+        raise InputError(f"{name} must be a whole number, not {count!r}")
+    require_range(name, count, 1)
+
+
+def _one_row(row: ArrayLike | None, role: str, space: InputSpace) -> Bits | None:
+    """From bits, from a dict of values, or from the ROW of the command line."""
+    if row is None or isinstance(row, str):
+        return None if row is None else read_row(row, space)
+    bits = space.encode(row) if isinstance(row, dict) else as_bits(row, f"the {role} row")
+    if bits.shape not in ((space.d,), (1, space.d)):
+        raise InputError(f"the {role} row must have shape ({space.d},), not {bits.shape}")
+    if broken := space.broken(bits.ravel()):
+        raise InputError(f"the {role} row breaks the constraint '{broken[0]}'. Correct one.")
+    return bits.ravel().copy()
+
+
+def _valid_candidates(candidates: ArrayLike, space: InputSpace) -> Bits:
+    rows = as_rows(candidates, space.d)
+    if not (valid := space.valid(rows)).any():
+        raise InputError("candidates must hold at least one valid row")
+    if not valid.all():
+        notice(f"{(~valid).sum():,} of the candidates break a constraint, and will not be asked")
+    kept: Bits = rows[valid]
+    return kept
