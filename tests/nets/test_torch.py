@@ -8,8 +8,9 @@ from scipy import stats
 import shiftlearn as sl
 from shiftlearn.core.bits import cells, cube, signs
 from shiftlearn.distributions.mixture import as_products
+from shiftlearn.training.cohorts import advancing
 from shiftlearn.training.feeds import make_feed
-from shiftlearn.training.loop import Trainer, advancing
+from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import TrainRun
 
 torch = pytest.importorskip("torch")

@@ -5,8 +5,9 @@ import pytest
 
 import shiftlearn as sl
 from shiftlearn.core.bits import cube
+from shiftlearn.training.cohorts import advancing
 from shiftlearn.training.feeds import make_feed
-from shiftlearn.training.loop import Trainer, advancing
+from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import TrainRun
 
 TARGET = "fk:d=12,k=4"

@@ -1,5 +1,8 @@
 """shiftlearn train"""
 
+import inspect
+from collections.abc import Callable
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -8,52 +11,39 @@ from typer import Option
 from shiftlearn.cli import options, output
 from shiftlearn.cli.progress import progress
 from shiftlearn.cli.runs import say_runs
+from shiftlearn.training.settings import OPTIONS, Settings
 
 
+def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """Put a flag for each of a run's settings in the place of `**settings`."""
+    *own, _ = inspect.signature(command).parameters.values()
+    for name, each in OPTIONS.items():
+        kind: Any = list[str] if each.listed else each.kind
+        default = None if each.listed else getattr(Settings, name)
+        flag = Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=each.help)]
+        own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=flag))
+    vars(command)["__signature__"] = inspect.Signature(own)
+    return command
+
+
+@_with_settings
 def command(
     target: options.Target,
     shift: Annotated[
         list[str] | None,
         Option(help="A training distribution; repeat it to compare. Without it: uniform, default."),
     ] = None,
-    test: Annotated[str, Option(help="The test distribution.")] = "uniform",
-    noise: options.Noise = 0.0,
-    seed: options.Seed = 0,
     seeds: Annotated[int, Option(help="Runs for each shift, with consecutive seeds.")] = 1,
-    steps: Annotated[int, Option(help="The most SGD steps that a run takes.")] = 1_000_000,
-    no_stop: Annotated[bool, Option("--no-stop", help="Go on after converging.")] = False,
-    net: Annotated[str, Option(help="The hidden layers' widths, as in 512,512,64.")] = "1024",
-    lr: Annotated[float, Option(help="The learning rate.")] = 0.01,
-    batch: Annotated[int, Option(help="Rows in a batch.")] = 64,
-    eval_every: Annotated[int, Option(help="Steps between evaluations.")] = 1000,
-    engine: Annotated[str, Option(help="auto, fused, numpy or torch.")] = "auto",
-    device: Annotated[str, Option(help="A PyTorch device, such as cuda.")] = "cpu",
-    loss: Annotated[str, Option(help="square, hinge, logistic or covariance.")] = "square",
-    momentum: Annotated[float, Option(help="As in PyTorch's SGD.")] = 0.0,
-    weight_decay: Annotated[float, Option(help="As in PyTorch's SGD.")] = 0.0,
-    train_size: Annotated[
-        int | None, Option(help="Reuse a fixed set of this many examples, not fresh batches.")
-    ] = None,
-    then: Annotated[str | None, Option(help="A curriculum's second shift.")] = None,
-    switch: Annotated[int | None, Option(help="The step at which --then begins.")] = None,
-    ramp: Annotated[int, Option(help="Steps over which --then takes over.")] = 0,
-    also_test: Annotated[
-        list[str] | None, Option(help="A further test distribution; repeatable.")
-    ] = None,
-    probe_weights: Annotated[
-        bool, Option("--probe-weights", help="Track the first layer's weight on relevant inputs.")
-    ] = False,
-    probe_fourier: Annotated[
-        list[str] | None, Option(help="Track the Fourier coefficient of a set, as in 0,1,2.")
-    ] = None,
     jobs: options.Jobs = None,
     out: Annotated[
         Path | None, Option("-o", "--out", help="A folder for the curves, a plot and the weights.")
     ] = None,
     json: options.Json = False,
+    **settings: Any,
 ) -> None:
     """Train a standard network on a target, under one or more training distributions."""
-    arguments: dict[str, Any] = {k: v for k, v in locals().items() if v is not None and k != "json"}
+    given = settings | {"shift": shift, "seeds": seeds, "jobs": jobs, "out": out}
+    arguments: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     from shiftlearn.training.train import Training, TrainingInterrupted, train
 
     def show(training: Training) -> None:
@@ -63,7 +53,7 @@ def command(
 
     try:
         with progress("training") as report:
-            training = train(**arguments, progress=report)
+            training = train(target, **arguments, progress=report)
     except TrainingInterrupted as interruption:
         output.tell(f"Interrupted, with {len(interruption.training.runs)} finished.")
         show(interruption.training)

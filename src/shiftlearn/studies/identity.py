@@ -1,6 +1,5 @@
 """A run's id: a hash of everything that its result depends on, and of nothing else."""
 
-import dataclasses
 import hashlib
 import json
 from collections.abc import Callable
@@ -26,8 +25,6 @@ from shiftlearn.training.runs import LearnRun, Run, TrainRun
 # Raise one whenever a change alters what a run of that kind computes from the same fields.
 ALGORITHM_VERSIONS = {TrainRun: 2, LearnRun: 1}
 
-_SHIFT_KEYS = ("shift", "test", "then")
-
 
 @dataclass(frozen=True)
 class File:
@@ -48,13 +45,10 @@ def content_digest(content: bytes) -> str:
 
 def relocated(run: Run, move: Callable[[str], str]) -> Run:
     """The same run with every path in its specs passed through `move`."""
-    changes: dict[str, Any] = {"target": _moved_target(run.target, move)}
-    for key in _SHIFT_KEYS:
-        if (shift := getattr(run, key, None)) is not None:
-            changes[key] = _moved_shift(shift, move)
-    if isinstance(run, TrainRun):
-        changes["also_test"] = tuple(_moved_shift(str(test), move) for test in run.also_test)
-    return dataclasses.replace(run, **changes)
+    movers = {"target": _moved_target, "shift": _moved_shift}
+    return run.with_specs(
+        lambda _, part, spec: movers[part](spec, move) if part in movers else spec
+    )
 
 
 def _moved_target(text: str, move: Callable[[str], str]) -> str:
@@ -81,21 +75,21 @@ class Resolver:
         self._method = cache(self._resolve_method)
 
     def job(self, run: Run) -> Job:
-        settings = run.settings()
-        canonical, target, files = _keyed("target", self._target, run.target)
-        files = dict(files)
+        _, target, _ = _keyed("target", self._target, run.target)
+        files: dict[str, File] = {}
 
-        def shift(key: str, text: str) -> Any:
-            terms, used = _keyed(key, self._shift, text, run.target)
+        def canonical(key: str, part: str, spec: str) -> Any:
+            if part == "learner":
+                return _keyed(key, self._method, spec, run.target)
+            if part == "target":
+                form, _, used = self._target(spec)
+            else:
+                form, used = _keyed(key, self._shift, spec, run.target)
             files.update(used)
-            return terms
+            return form
 
-        settings["target"] = canonical
-        settings |= {key: shift(key, settings[key]) for key in _SHIFT_KEYS if settings.get(key)}
-        if isinstance(run, LearnRun):
-            settings["method"] = _keyed("method", self._method, run.method, run.target)
-        else:
-            settings["also_test"] = [[t, shift("also_test", t)] for t in settings["also_test"]]
+        settings = run.identity(canonical)
+        if isinstance(run, TrainRun):
             require_memory(memory_needed(run, target.function.d), "this net, batch and train_size")
             for inputs in run.probe_fourier:
                 _keyed("probe_fourier", distinct_inputs, inputs, target.function.d)

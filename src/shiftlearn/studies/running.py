@@ -12,7 +12,7 @@ from shiftlearn.core.spec import look_up
 from shiftlearn.io.store import Store, tidy_row
 from shiftlearn.studies.study import read_study
 from shiftlearn.studies.sweep import SweepResult, run_sweep
-from shiftlearn.training.tracking import curve_rows
+from shiftlearn.training.results import curve_rows
 
 FIGURES = ("fig1", "fig2", "fig3", "fig4", "table1")
 

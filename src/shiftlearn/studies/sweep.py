@@ -18,7 +18,7 @@ from shiftlearn.io.store import Store
 from shiftlearn.studies.identity import Job
 from shiftlearn.studies.pools import DaskPool, LocalPool, Pool, Slice
 from shiftlearn.studies.worker import Outcome
-from shiftlearn.training.loop import cohorts
+from shiftlearn.training.cohorts import cohorts
 from shiftlearn.training.runs import TrainRun
 
 SLICE_SECONDS = 15.0

@@ -20,7 +20,8 @@ from shiftlearn.io.store import Stored
 from shiftlearn.io.targets import Target, resolve_target
 from shiftlearn.studies.identity import Job, content_digest, relocated
 from shiftlearn.theory.learning import run_learner
-from shiftlearn.training.loop import Trainer, advancing
+from shiftlearn.training.cohorts import advancing
+from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import LearnRun, Run, TrainRun
 
 _LIBRARIES = {name: version(name) for name in ("numpy", "numba")}

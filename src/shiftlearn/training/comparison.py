@@ -9,9 +9,11 @@ from shiftlearn.core.limits import require_memory
 from shiftlearn.core.progress import Report
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.io.shifts import shift_label
-from shiftlearn.training.loop import OwnEngine, Trainer, advancing, cohorts, memory_needed
+from shiftlearn.training.cohorts import advancing, cohorts
+from shiftlearn.training.loop import OwnEngine, Trainer, memory_needed
+from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun
-from shiftlearn.training.tracking import History, TrainResult
+from shiftlearn.training.tracking import History
 
 
 def train_all(

@@ -2,8 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable
 
 import numpy as np
 import safetensors.numpy
@@ -15,22 +14,24 @@ from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.nets.engines import make_engine, resolve_engine
 from shiftlearn.nets.sgd import Engine, State, initial_state
 from shiftlearn.training.feeds import make_feed
-from shiftlearn.training.runs import TrainRun
-from shiftlearn.training.tracking import Tracker, TrainResult
+from shiftlearn.training.results import TrainResult
+from shiftlearn.training.runs import TrainRun, listed
+from shiftlearn.training.tracking import Tracker
 
 # A chunk of steps is short enough for Ctrl-C to be felt, and its rows stay in the cache.
 _MULTIPLICATIONS_A_CHUNK = 1 << 31
 _BYTES_A_CHUNK = 1 << 20
-_STACKED = 128
 
 OwnEngine = Callable[[TrainRun, int], Engine]
 
 
 def memory_needed(run: TrainRun, d: int) -> int:
     weights = 40 * run.parameter_count(d)
-    activations = 16 * max(run.batch, 256) * (d + sum(run.net))
+    activations = 16 * max(run.batch, 256) * (d + sum(run.widths))
     return (
-        weights + activations + d * (TEST_ROWS * (2 + len(run.also_test)) + (run.train_size or 0))
+        weights
+        + activations
+        + d * (TEST_ROWS * (2 + len(listed(run.also_test))) + (run.train_size or 0))
     )
 
 
@@ -49,7 +50,7 @@ class Trainer:
         self.feed = make_feed(run, target)
         self.stackable = run.device != "cpu" and own_engine is None
         if own_engine is None:
-            state = state or initial_state(target.d, run.net, seeded(run.seed, "weights"))
+            state = state or initial_state(target.d, run.widths, seeded(run.seed, "weights"))
             name = resolve_engine(run.engine, run.device)
             self.engine = make_engine(name, state, run.sgd(), run.device)
         else:
@@ -77,27 +78,6 @@ class Trainer:
         tensors = {str(i): np.ascontiguousarray(array) for i, array in enumerate(arrays)}
         history = json.dumps(self.tracker.saved_history()).encode()
         return safetensors.numpy.save(tensors | {"history": np.frombuffer(history, np.uint8)})
-
-
-def cohorts(runs: Sequence[TrainRun]) -> list[list[int]]:
-    """The positions of the runs that train together: a device takes all seeds of a run at once."""
-    groups: dict[object, list[int]] = {}
-    for position, run in enumerate(runs):
-        key = position if run.device == "cpu" else replace(run, seed=0)
-        groups.setdefault(key, []).append(position)
-    return [g[i : i + _STACKED] for g in groups.values() for i in range(0, len(g), _STACKED)]
-
-
-def advancing(trainers: Sequence[Trainer]) -> Iterator[None]:
-    """Train a cohort to its end, pausing after each chunk."""
-    advance = trainers[0].advance
-    if trainers[0].stackable:
-        from shiftlearn.training.stacking import StackedTrainers
-
-        advance = StackedTrainers(trainers).advance
-    while not all(trainer.tracker.finished for trainer in trainers):
-        advance()
-        yield
 
 
 def _unpacked(checkpoint: bytes) -> tuple[State, dict[str, object]]:

@@ -1,122 +1,126 @@
-"""A run, as plain data."""
+"""A run, as plain data: checked, shown in results, and hashed for its id."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar, Self
 
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_noise, require_range
+from shiftlearn.core.results import plain
 from shiftlearn.io.shifts import ShiftLike, shift_label
 from shiftlearn.nets.engines import resolve_engine
 from shiftlearn.nets.sgd import Sgd
+from shiftlearn.training.settings import Option, Settings, option, options_of, whole_numbers
+
+# From a setting's name, the kind of part that it names and one spec, to what stands for the spec.
+SpecMap = Callable[[str, str, Any], Any]
 
 
-@dataclass(frozen=True, kw_only=True)
-class TrainRun:
-    """One network, trained once. The fields are the keys of a study's grid."""
+class _Run:
+    """What follows from a dataclass whose fields are options."""
 
-    target: str
-    shift: ShiftLike = "default"
-    test: ShiftLike = "uniform"
-    noise: float = 0.0
-    seed: int = 0
-    steps: int = 1_000_000
-    no_stop: bool = False
-    net: tuple[int, ...] = (1024,)
-    lr: float = 0.01
-    batch: int = 64
-    eval_every: int = 1000
-    engine: str = "auto"
-    device: str = "cpu"
-    loss: str = "square"
-    momentum: float = 0.0
-    weight_decay: float = 0.0
-    train_size: int | None = None
-    then: ShiftLike | None = None
-    switch: int | None = None
-    ramp: int = 0
-    also_test: tuple[ShiftLike, ...] = ()
-    probe_weights: bool = False
-    probe_fourier: tuple[tuple[int, ...], ...] = ()
+    options: ClassVar[dict[str, Option]]
+    noise: float
 
     def __post_init__(self) -> None:
         require_noise(self.noise)
-        require_range("seed", self.seed, 0)
-        require_range("steps", self.steps, 0)
-        require_range("eval_every", self.eval_every, 1)
-        require_range("ramp", self.ramp, 0)
+        for name, each in self.options.items():
+            values = listed(getattr(self, name)) if each.listed else (getattr(self, name),)
+            if each.numbers:
+                values = tuple(whole_numbers(value, name, each.least or 0) for value in values)
+            elif each.least is not None and values[0] is not None:
+                require_range(name, values[0], each.least)
+            object.__setattr__(self, name, values if each.listed else values[0])
+
+    def settings(self) -> dict[str, Any]:
+        """The fields as results show them."""
+        return {name: plain(getattr(self, name)) for name in self.options}
+
+    def with_specs(self, change: SpecMap) -> Self:
+        return replace(self, **self._mapped(change))  # type: ignore[type-var]
+
+    def identity(self, canonical: SpecMap) -> dict[str, Any]:
+        """All that the result depends on, with each spec in its canonical form."""
+        return self.settings() | self._mapped(canonical)
+
+    def _mapped(self, change: SpecMap) -> dict[str, Any]:
+        mapped = {}
+        for name, each in self.options.items():
+            if each.part and (value := getattr(self, name)) is not None:
+                specs = tuple(change(name, each.part, spec) for spec in listed(value))
+                mapped[name] = specs if isinstance(value, tuple) else specs[0]
+        return mapped
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainRun(Settings, _Run):
+    """One network, trained once."""
+
+    target: str = option("", part="target")
+    shift: ShiftLike = option("default", part="shift")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.widths:
+            raise InputError("net needs at least one hidden layer")
         self.sgd()
         if resolve_engine(self.engine, self.device) != "torch" and self.device != "cpu":
             raise InputError(f"only the torch engine runs on the device '{self.device}'")
-        if self.train_size is not None:
-            require_range("train_size", self.train_size, 1)
         if (self.then is None) != (self.switch is None) or (self.ramp and self.then is None):
             raise InputError(
                 "a curriculum needs both `then`, its second shift, and `switch`, a step"
             )
-        if self.switch is not None:
-            require_range("switch", self.switch, 0)
-            if self.train_size is not None:
-                raise InputError("a curriculum needs fresh batches: leave out train_size")
+        if self.switch is not None and self.train_size is not None:
+            raise InputError("a curriculum needs fresh batches: leave out train_size")
+
+    @cached_property
+    def widths(self) -> tuple[int, ...]:
+        return listed(self.net)
 
     def sgd(self) -> Sgd:
         return Sgd(self.lr, self.batch, self.loss, self.momentum, self.weight_decay)
 
     def parameter_count(self, d: int) -> int:
-        return sum((fan_in + 1) * units for fan_in, units in pairwise([d, *self.net, 1]))
+        return sum((fan_in + 1) * units for fan_in, units in pairwise([d, *self.widths, 1]))
 
     def settings(self) -> dict[str, Any]:
-        """The fields as results show them. There, `steps` means the steps that were taken."""
-        shown = {field.name: getattr(self, field.name) for field in fields(self)}
+        """In results, `steps` means the steps that were taken."""
+        shown: dict[str, Any] = super().settings() | plain(self._mapped(_label))
         shown["max_steps"] = shown.pop("steps")
-        return shown | {
-            "shift": shift_label(self.shift),
-            "test": shift_label(self.test),
-            "then": None if self.then is None else shift_label(self.then),
-            "also_test": [shift_label(test) for test in self.also_test],
-            "probe_fourier": [list(inputs) for inputs in self.probe_fourier],
-            "net": ",".join(map(str, self.net)),
-            "engine": resolve_engine(self.engine, self.device),
-        }
+        engine = resolve_engine(self.engine, self.device)
+        return shown | {"net": ",".join(map(str, self.widths)), "engine": engine}
+
+    def identity(self, canonical: SpecMap) -> dict[str, Any]:
+        hashed = super().identity(canonical)
+        # These name columns of the curve, so their spelling counts too.
+        named = zip(self.settings()["also_test"], hashed["also_test"], strict=True)
+        return hashed | {"also_test": list(named)}
 
 
 @dataclass(frozen=True, kw_only=True)
-class LearnRun:
+class LearnRun(_Run):
     """One registered learner, run once."""
 
-    target: str
-    method: str
-    budget: int | None = None
-    test: str | None = None
-    noise: float = 0.0
-    seed: int = 0
-
-    def __post_init__(self) -> None:
-        require_noise(self.noise)
-        require_range("seed", self.seed, 0)
-        if self.budget is not None:
-            require_range("budget", self.budget, 1)
-
-    def settings(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    target: str = option("", part="target")
+    method: str = option("auto", part="learner")
+    budget: int | None = option(None, kind=int, least=1)
+    test: str | None = option(None, part="shift")
+    noise: float = option(0.0)
+    seed: int = option(0, least=0)
 
 
+TrainRun.options, LearnRun.options = options_of(TrainRun), options_of(LearnRun)
 Run = TrainRun | LearnRun
 
 
-def whole_numbers(value: int | str | Sequence[int], what: str, least: int) -> tuple[int, ...]:
-    """A number, a list of them, or their text with commas between."""
-    items = value if isinstance(value, list | tuple) else str(value).split(",")
-    texts = [str(item).strip() for item in items]
-    if not all(text.isdecimal() and len(text) < 19 and int(text) >= least for text in texts):
-        raise InputError(
-            f"{what} must be whole numbers of at least {least}, with commas between, not {value!r}"
-        )
-    return tuple(map(int, texts))
+def listed(value: Any) -> tuple[Any, ...]:
+    """One value or several, as a tuple."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | os.PathLike)
+    return tuple(value) if several else (value,)
 
 
-def hidden_widths(net: int | str | Sequence[int]) -> tuple[int, ...]:
-    if not (widths := whole_numbers(net, "net", least=1)):
-        raise InputError("net needs at least one hidden layer")
-    return widths
+def _label(name: str, part: str, spec: Any) -> str:
+    return shift_label(spec) if part == "shift" else str(spec)

@@ -15,7 +15,8 @@ from shiftlearn.functions.parity import Parity
 from shiftlearn.io.shifts import shift_label
 from shiftlearn.nets.sgd import Engine
 from shiftlearn.training.feeds import draw_shift
-from shiftlearn.training.runs import TrainRun
+from shiftlearn.training.results import TrainResult
+from shiftlearn.training.runs import TrainRun, listed
 
 # Labels are ±1, so a healthy loss is near 1. A blow-up can kill every unit and then look finite.
 _BLOWN_UP = 1e8
@@ -33,52 +34,6 @@ class History:
     curve: dict[str, list[Any]] = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class TrainResult:
-    """One finished run.
-
-    `curve` has a list for each column, with an entry for each evaluation. A run that diverged has
-    no `network`, and its errors are those of its last evaluation.
-    """
-
-    target: str
-    shift: str
-    noise: float
-    seed: int
-    engine: str
-    steps: int
-    samples: int
-    clean_error: float
-    test_error: float
-    constant_error: float
-    converged: bool
-    converged_at: int | None
-    diverged: bool
-    seconds: float
-    settings: dict[str, Any] = field(repr=False)
-    curve: dict[str, list[Any]] = field(repr=False)
-    network: BooleanFunction | None = field(repr=False)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The run's settings and outcome, as `--json` prints them."""
-        bulky = ("settings", "curve", "network")
-        outcome = {key: value for key, value in vars(self).items() if key not in bulky}
-        probes = {
-            key: values[-1] for key, values in self.curve.items() if key not in ("step", "loss")
-        }
-        return outcome | probes | {k: v for k, v in self.settings.items() if k not in outcome}
-
-    def curve_rows(self) -> list[dict[str, Any]]:
-        """The curve as a tidy table, with a row for each evaluation."""
-        return curve_rows(self.to_dict(), self.curve)
-
-
-def curve_rows(record: dict[str, Any], curve: dict[str, list[Any]]) -> list[dict[str, Any]]:
-    run = {key: record[key] for key in ("id", "target", "shift", "noise", "seed") if key in record}
-    points = (dict(zip(curve, values, strict=True)) for values in zip(*curve.values(), strict=True))
-    return [run | p | {"test_error": noisy_error(p["clean_error"], run["noise"])} for p in points]
-
-
 class Tracker:
     def __init__(
         self, run: TrainRun, target: BooleanFunction, history: dict[str, Any] | None = None
@@ -89,10 +44,10 @@ class Tracker:
         self.held_out = HeldOut(target, draw_shift(run.test, target, run.seed), run.seed)
         self._also = {
             shift_label(test): HeldOut(target, draw_shift(test, target, run.seed), run.seed)
-            for test in run.also_test
+            for test in listed(run.also_test)
         }
         try:
-            self._parities = [Parity(target.d, inputs) for inputs in run.probe_fourier]
+            self._parities = [Parity(target.d, inputs) for inputs in listed(run.probe_fourier)]
         except InputError as error:
             raise InputError(f"in probe_fourier, {error}") from None
         if self._parities:

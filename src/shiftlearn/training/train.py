@@ -1,16 +1,18 @@
 """Train networks on one target under several shifts and seeds."""
 
-import os
+import functools
+import inspect
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from shiftlearn.core.atomic import PathLike, require_folder
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
+from shiftlearn.core.results import Result
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.network import Network
 from shiftlearn.io.files import write_document
@@ -23,19 +25,21 @@ from shiftlearn.nets.sgd import Engine, initial_state
 from shiftlearn.training.comparison import train_all
 from shiftlearn.training.feeds import draw_shift
 from shiftlearn.training.loop import OwnEngine
-from shiftlearn.training.runs import TrainRun, hidden_widths, whole_numbers
-from shiftlearn.training.tracking import Tracker, TrainResult
+from shiftlearn.training.results import TrainResult
+from shiftlearn.training.runs import TrainRun, listed
+from shiftlearn.training.settings import OPTIONS, Settings
+from shiftlearn.training.tracking import Tracker
+
+P = ParamSpec("P")
 
 
-@dataclass(frozen=True)
-class Training:
+@dataclass(frozen=True, repr=False)
+class Training(Result):
     """The runs of one call to `train`: each seed of the first shift, then of the next."""
 
-    runs: list[TrainResult]
+    shown = ("runs",)
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {"runs": [run.to_dict() for run in self.runs]}
+    runs: list[TrainResult]
 
     def save(self, folder: PathLike) -> None:
         """Write runs.json, curves.csv, curves.png and each network's weights."""
@@ -62,39 +66,40 @@ class TrainingInterrupted(KeyboardInterrupt):
         self.training = training
 
 
-def train(
-    target: TargetLike,
-    shift: ShiftLike | Sequence[ShiftLike] = ("uniform", "default"),
-    *,
-    d: int | None = None,
-    test: ShiftLike = "uniform",
-    noise: float = 0.0,
-    seed: int = 0,
-    seeds: int = 1,
-    steps: int = 1_000_000,
-    no_stop: bool = False,
-    net: int | str | Sequence[int] = 1024,
-    lr: float = 0.01,
-    batch: int = 64,
-    eval_every: int = 1000,
-    engine: str = "auto",
-    device: str = "cpu",
-    loss: str = "square",
-    momentum: float = 0.0,
-    weight_decay: float = 0.0,
-    train_size: int | None = None,
-    then: ShiftLike | None = None,
-    switch: int | None = None,
-    ramp: int = 0,
-    also_test: ShiftLike | Sequence[ShiftLike] = (),
-    probe_weights: bool = False,
-    probe_fourier: Sequence[str | Sequence[int]] = (),
-    module: Callable[[int], Any] | None = None,
-    optimizer: Callable[[Any], Any] | None = None,
-    jobs: int | None = None,
-    out: PathLike | None = None,
-    progress: Report | None = None,
-) -> Training:
+@dataclass(frozen=True)
+class _Call(Settings):
+    """The parameters of `train`: the settings of its runs, and these."""
+
+    target: TargetLike
+    shift: ShiftLike | Sequence[ShiftLike] = ("uniform", "default")
+    _: KW_ONLY
+    d: int | None = None
+    seeds: int = 1
+    module: Callable[[int], Any] | None = None
+    optimizer: Callable[[Any], Any] | None = None
+    jobs: int | None = None
+    out: PathLike | None = None
+    progress: Report | None = None
+
+
+def _taking(
+    call: Callable[P, _Call],
+) -> Callable[[Callable[[_Call], Training]], Callable[P, Training]]:
+    """Give a function the fields of its one argument as parameters, for type checkers too."""
+
+    def decorate(function: Callable[[_Call], Training]) -> Callable[P, Training]:
+        @functools.wraps(function)
+        def spread(*args: P.args, **kwargs: P.kwargs) -> Training:
+            return function(call(*args, **kwargs))
+
+        vars(spread)["__signature__"] = inspect.signature(call).replace(return_annotation=Training)
+        return spread
+
+    return decorate
+
+
+@_taking(_Call)
+def train(call: _Call) -> Training:
     """Train a ReLU network by SGD on examples from each shift, and score it on `test`.
 
     The arguments are the flags of `shiftlearn train`. A callable target needs `d`. With the torch
@@ -106,50 +111,34 @@ def train(
     >>> training.runs[0].converged
     True
     """
-    require_range("seeds", seeds, 1, 10**6)
-    resolved, shifts = resolve_target(target, d), _listed(shift)
+    require_range("seeds", call.seeds, 1, 10**6)
+    resolved, shifts, out = resolve_target(call.target, call.d), _listed(call.shift), call.out
     if not shifts:
         raise InputError("give at least one shift")
-    if (module or optimizer) and engine not in ("auto", "torch"):
-        raise InputError("a module or an optimizer of your own needs the torch engine")
-    first = TrainRun(
-        target=resolved.label,
-        test=test,
-        noise=noise,
-        seed=seed,
-        steps=steps,
-        no_stop=no_stop,
-        net=hidden_widths(net),
-        lr=lr,
-        batch=batch,
-        eval_every=eval_every,
-        engine="torch" if module or optimizer else engine,
-        device=device,
-        loss=loss,
-        momentum=momentum,
-        weight_decay=weight_decay,
-        train_size=train_size,
-        then=then,
-        switch=switch,
-        ramp=ramp,
-        also_test=_listed(also_test),
-        probe_weights=probe_weights,
-        probe_fourier=tuple(whole_numbers(s, "probe_fourier", least=0) for s in probe_fourier),
-    )
+    given: dict[str, Any] = {name: getattr(call, name) for name in OPTIONS} | {
+        "also_test": _listed(call.also_test)
+    }
+    own_engine = None
+    if call.module or call.optimizer:
+        if call.engine not in ("auto", "torch"):
+            raise InputError("a module or an optimizer of your own needs the torch engine")
+        given["engine"], own_engine = "torch", _own_engine(call.module, call.optimizer)
+    first = TrainRun(target=resolved.label, **given)
     for each in shifts:
-        draw_shift(each, resolved.function, seed)  # a mistake shows before any run starts
+        draw_shift(each, resolved.function, call.seed)  # a mistake shows before any run starts
     Tracker(first, resolved.function).held_out.warn_if_nearly_constant()
     if out is not None:
         require_folder(out)
-    runs = [replace(first, shift=s, seed=seed + i) for s in shifts for i in range(seeds)]
-    own_engine = _own_engine(module, optimizer) if module or optimizer else None
+    runs = [replace(first, shift=s, seed=call.seed + i) for s in shifts for i in range(call.seeds)]
     finished: dict[int, TrainResult] = {}
 
     def so_far() -> Training:
         return Training([finished[position] for position in sorted(finished)])
 
     try:
-        train_all(runs, resolved.function, jobs, progress, finished.__setitem__, own_engine)
+        train_all(
+            runs, resolved.function, call.jobs, call.progress, finished.__setitem__, own_engine
+        )
     except KeyboardInterrupt:
         raise TrainingInterrupted(so_far()) from None
     finally:
@@ -159,14 +148,14 @@ def train(
         if run.diverged:
             notice(
                 f"{run.shift}, seed {run.seed}, diverged at step {run.steps:,}: the loss blew up "
-                f"at learning rate {lr:g}. Try a lower --lr, such as {lr / 10:g}."
+                f"at learning rate {call.lr:g}. Try a lower --lr, such as {call.lr / 10:g}."
             )
     return training
 
 
 def _listed(shifts: ShiftLike | Sequence[ShiftLike]) -> tuple[ShiftLike, ...]:
     """Without repeats, which would give the same runs twice."""
-    given = [shifts] if isinstance(shifts, str | os.PathLike | Distribution) else shifts
+    given = listed(shifts)
     return tuple(dict.fromkeys(s if isinstance(s, Distribution) else shift_label(s) for s in given))
 
 
@@ -177,7 +166,7 @@ def _own_engine(module: Callable[[int], Any] | None, optimizer: Any) -> OwnEngin
     def make(run: TrainRun, d: int) -> Engine:
         rng = seeded(run.seed, "weights")
         if module is None:
-            standard = relu_network(initial_state(d, run.net, rng).parameters)
+            standard = relu_network(initial_state(d, run.widths, rng).parameters)
             return TorchEngine(standard, run.sgd(), run.device, optimizer)
         return OwnModuleEngine(
             module, d, int(rng.integers(2**63)), run.sgd(), run.device, optimizer

@@ -8,6 +8,7 @@ from shiftlearn.core.bits import Rng, seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_memory
 from shiftlearn.core.progress import Report
+from shiftlearn.core.results import Result
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
 from shiftlearn.io.targets import Target
@@ -24,20 +25,18 @@ CONFIRMATIONS = 3
 _SHARE_FOR_ONE_CONFIRMATION = 0.15
 
 
-@dataclass(frozen=True)
-class SearchResult:
+@dataclass(frozen=True, repr=False)
+class SearchResult(Result):
     """The shift that won, how it did on fresh seeds, and what finding it cost."""
 
-    shift: Distribution
+    shown = ("name", "cost")
+
+    shift: Distribution = field(repr=False)
     name: str
     explanation: tuple[str, ...]
-    confirmation: list[dict[str, Any]] = field(repr=False)
-    candidates: list[dict[str, Any]] = field(repr=False)
+    confirmation: list[dict[str, Any]]
+    candidates: list[dict[str, Any]]
     cost: dict[str, float]
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {key: value for key, value in vars(self).items() if key != "shift"}
 
 
 def run_search(

@@ -1,0 +1,30 @@
+"""Runs that advance together. On a CPU each run is alone; a device takes many seeds at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from shiftlearn.training.loop import Trainer
+from shiftlearn.training.runs import TrainRun
+
+_STACKED = 128
+
+
+def cohorts(runs: Sequence[TrainRun]) -> list[list[int]]:
+    """The positions of the runs that train together."""
+    groups: dict[object, list[int]] = {}
+    for position, run in enumerate(runs):
+        key = position if run.device == "cpu" else replace(run, seed=0)
+        groups.setdefault(key, []).append(position)
+    return [g[i : i + _STACKED] for g in groups.values() for i in range(0, len(g), _STACKED)]
+
+
+def advancing(trainers: Sequence[Trainer]) -> Iterator[None]:
+    """Train a cohort to its end, pausing after each chunk."""
+    advance = trainers[0].advance
+    if trainers[0].stackable:
+        from shiftlearn.training.stacking import StackedTrainers
+
+        advance = StackedTrainers(trainers).advance
+    while not all(trainer.tracker.finished for trainer in trainers):
+        advance()
+        yield

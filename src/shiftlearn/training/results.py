@@ -1,0 +1,55 @@
+"""The result of one run."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from shiftlearn.analysis.scoring import noisy_error
+from shiftlearn.core.results import Result
+from shiftlearn.functions.base import BooleanFunction
+
+
+@dataclass(frozen=True, repr=False)
+class TrainResult(Result):
+    """One finished run.
+
+    `curve` has a list for each column, with an entry for each evaluation. A run that diverged has
+    no `network`, and its errors are those of its last evaluation.
+    """
+
+    shown = ("target", "shift", "seed", "steps", "clean_error", "converged")
+
+    target: str
+    shift: str
+    noise: float
+    seed: int
+    engine: str
+    steps: int
+    samples: int
+    clean_error: float
+    test_error: float
+    constant_error: float
+    converged: bool
+    converged_at: int | None
+    diverged: bool
+    seconds: float
+    settings: dict[str, Any] = field(repr=False)
+    curve: dict[str, list[Any]] = field(repr=False)
+    network: BooleanFunction | None = field(repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The run's settings and outcome, as `--json` prints them."""
+        outcome = super().to_dict()
+        probes = {
+            key: values[-1] for key, values in self.curve.items() if key not in ("step", "loss")
+        }
+        return outcome | probes | {k: v for k, v in self.settings.items() if k not in outcome}
+
+    def curve_rows(self) -> list[dict[str, Any]]:
+        """The curve as a tidy table, with a row for each evaluation."""
+        return curve_rows(self.to_dict(), self.curve)
+
+
+def curve_rows(record: dict[str, Any], curve: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    run = {key: record[key] for key in ("id", "target", "shift", "noise", "seed") if key in record}
+    points = (dict(zip(curve, values, strict=True)) for values in zip(*curve.values(), strict=True))
+    return [run | p | {"test_error": noisy_error(p["clean_error"], run["noise"])} for p in points]

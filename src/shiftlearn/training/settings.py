@@ -1,0 +1,101 @@
+"""What can be set about a training run.
+
+Each field of `Settings` is a keyword of `train`, a flag, a key of a study's grid, a column of the
+results and a part of the run's id. This module imports nothing heavy, because `--help` reads it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
+
+from shiftlearn.core.errors import InputError
+
+if TYPE_CHECKING:
+    from shiftlearn.io.shifts import ShiftLike
+
+_KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
+
+
+@dataclass(frozen=True)
+class Option:
+    """How a setting is written, checked and hashed."""
+
+    help: str = ""
+    kind: type = str  # of one value, as a flag or a study gives it
+    least: int | None = None
+    part: str | None = None  # the kind of part that its spec names
+    listed: bool = False  # its flag repeats, and a study's list is one value and not an axis
+    numbers: bool = False  # one value is several whole numbers, as in 512,512,64
+
+    def checked(self, name: str, value: Any) -> Any:
+        """One value from a study file."""
+        if self.numbers:
+            return whole_numbers(value, name, self.least or 0)
+        if self.kind is float and type(value) is int:
+            return float(value)
+        if self.kind is int and type(value) is float and value.is_integer():
+            return int(value)  # as in steps = 1e6
+        if type(value) is not self.kind:
+            raise InputError(f"{name} must be {_KINDS[self.kind]}, not {value!r}")
+        return value
+
+
+def option(default: Any, help: str = "", kind: type | None = None, **more: Any) -> Any:
+    """A field with its `Option`. Its kind is that of a default number or truth value, or text."""
+    kind = kind or (type(default) if type(default) in _KINDS else str)
+    return field(default=default, metadata={"option": Option(help, kind, **more)})
+
+
+def options_of(settings: Any) -> dict[str, Option]:
+    return {each.name: each.metadata.get("option", Option()) for each in fields(settings)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults are the paper's. One may never change: a run's id leaves some of them out."""
+
+    test: ShiftLike = option("uniform", "The test distribution.", part="shift")
+    noise: float = option(0.0, "The chance that a label is flipped; below 0.5.")
+    seed: int = option(0, "The seed from which all randomness flows.", least=0)
+    steps: int = option(1_000_000, "The most SGD steps that a run takes.", least=0)
+    no_stop: bool = option(False, "Go on after converging.")
+    net: int | str | Sequence[int] = option(
+        1024, "The hidden layers' widths, as in 512,512,64.", str, numbers=True, least=1
+    )
+    lr: float = option(0.01, "The learning rate.")
+    batch: int = option(64, "Rows in a batch.", least=1)
+    eval_every: int = option(1000, "Steps between evaluations.", least=1)
+    engine: str = option("auto", "auto, fused, numpy or torch.")
+    device: str = option("cpu", "A PyTorch device, such as cuda.")
+    loss: str = option("square", "square, hinge, logistic or covariance.")
+    momentum: float = option(0.0, "As in PyTorch's SGD.")
+    weight_decay: float = option(0.0, "As in PyTorch's SGD.")
+    train_size: int | None = option(
+        None, "Reuse a fixed set of this many examples, not fresh batches.", int, least=1
+    )
+    then: ShiftLike | None = option(None, "A curriculum's second shift.", part="shift")
+    switch: int | None = option(None, "The step at which --then begins.", int, least=0)
+    ramp: int = option(0, "Steps over which --then takes over.", least=0)
+    also_test: ShiftLike | Sequence[ShiftLike] = option(
+        (), "A further test distribution; repeatable.", part="shift", listed=True
+    )
+    probe_weights: bool = option(False, "Track the first layer's weight on relevant inputs.")
+    probe_fourier: Sequence[str | Sequence[int]] = option(
+        (), "Track the Fourier coefficient of a set, as in 0,1,2.", listed=True, numbers=True
+    )
+
+
+OPTIONS = options_of(Settings)
+
+
+def whole_numbers(value: int | str | Sequence[int], what: str, least: int) -> tuple[int, ...]:
+    """A number, a list of them, or their text with commas between."""
+    items = value if isinstance(value, list | tuple) else str(value).split(",")
+    texts = [str(item).strip() for item in items]
+    if not all(text.isdecimal() and len(text) < 19 and int(text) >= least for text in texts):
+        raise InputError(
+            f"{what} must be whole numbers of at least {least}, with commas between, not {value!r}"
+        )
+    return tuple(map(int, texts))
