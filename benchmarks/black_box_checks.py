@@ -17,8 +17,8 @@ import numpy as np
 from black_box import NOISE, clean_error, target_of
 from threadpoolctl import threadpool_limits
 
+from shiftlearn.blackbox.design.advice import largest_junta, widest_and, widest_near
 from shiftlearn.blackbox.design.design import design
-from shiftlearn.blackbox.design.designing import largest_junta, widest_and, widest_near
 from shiftlearn.blackbox.fit.fit import fit
 from shiftlearn.core.bits import seeded
 from shiftlearn.functions.dnf import Dnf

@@ -219,7 +219,7 @@ def test_a_small_budget_gets_advice(cli):
         ("--fix y=1", "no input"),
         ("--implies x1", "A=>B"),
         ("--fix x1=1 --fix x2=0 --implies x1=>x2", "contradict"),
-        ("--fix x1=0 --fix x2=0 --one-of x1,x2", "no member"),
+        ("--fix x1=0 --fix x2=0 --one-of x1,x2", "'!x1', '!x2', 'one_of(x1, x2)'"),
         ("--around row.json", "no value for 'x1'"),
         ("--around row.json -o row.json", "overwrite"),
     ],

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 from numpy.typing import ArrayLike
 
 from shiftlearn.blackbox.design.bookkeeping import verified
-from shiftlearn.blackbox.design.designing import Design
+from shiftlearn.blackbox.design.design import Design
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.dataset import Dataset, join
 from shiftlearn.core.errors import InputError

@@ -13,9 +13,10 @@ from shiftlearn.core.errors import InputError
 def command(
     budget: Annotated[int, Option("--budget", help="How many rows you will label, in all.")],
     out: Annotated[Path, Option("-o", "--out", help="The CSV file to write.")],
-    inputs: Annotated[
-        str | None, Option("--inputs", help="Their number, or a file with one name a line.")
-    ] = None,
+    inputs: options.Inputs = None,
+    option: options.Options = None,
+    require: options.Require = None,
+    space: options.Space = None,
     method: Annotated[
         str,
         Option(
@@ -28,7 +29,11 @@ def command(
     ] = None,
     one_of: Annotated[
         list[str] | None,
-        Option("--one-of", metavar="A,B,C", help="Exactly one of these is on. Repeatable."),
+        Option(
+            "--one-of",
+            metavar="A,B,C",
+            help='Exactly one is on. A name with a comma goes in "quotes". Repeatable.',
+        ),
     ] = None,
     implies: Annotated[
         list[str] | None,
@@ -40,23 +45,26 @@ def command(
     ] = None,
     top_up: Annotated[
         list[Path] | None,
-        Option("--top-up", help="An earlier batch, to which this one adds new rows. Repeatable."),
+        Option("--top-up", help="An earlier batch, whose space this one inherits. Repeatable."),
     ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
     """Choose one batch of inputs to label, without knowing the rule."""
     from shiftlearn.blackbox.design.design import design
+    from shiftlearn.core.space.conditions import split_names
+    from shiftlearn.io.spaces import resolve_space
 
-    refuse_overwriting(out, [around, *(top_up or []), Path(inputs) if inputs else None])
+    refuse_overwriting(out, [around, space, *(top_up or []), Path(inputs) if inputs else None])
     refuse_overwriting_labels(out)
     result = design(
-        int(inputs) if inputs and inputs.removeprefix("-").isdecimal() else inputs,
+        resolve_space(inputs, option, None, space) if inputs or option or space else None,
         budget,
         method=method,
         seed=seed,
         fixed=_fixed(fix or []),
-        one_of=[[name.strip() for name in group.split(",")] for group in one_of or []],
+        one_of=[split_names(group) for group in one_of or []],
+        require=require or [],
         implies=[_implication(text) for text in implies or []],
         around=around,
         top_up=top_up or [],
@@ -65,7 +73,8 @@ def command(
     if json:
         output.say_json({**result.to_dict(), "out": str(out)})
         return
-    output.say(f"Wrote {budget:,} rows of {len(result.names):,} inputs to {out}.")
+    columns = len(result.space.switches) + len(result.space.options)
+    output.say(f"Wrote {budget:,} rows of {columns:,} inputs to {out}.")
     for line in result.advice:
         output.say(line)
     output.say("Next, add a column named label, by hand or with 'shiftlearn label'.")

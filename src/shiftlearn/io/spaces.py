@@ -35,7 +35,7 @@ def resolve_space(
     parts += [{"options": _option(text)} for text in options or ()]
     joined: dict[str, Sequence[str]] = {}
     for name, values in (pair for part in parts for pair in part.get("options", {}).items()):
-        if list(joined.setdefault(name, values)) != list(values):
+        if joined.setdefault(name, values) != values:
             raise InputError(f"the option '{name}' is given twice. Keep one.")
     switches = [name for part in parts for name in part.get("inputs", ())]
     if not switches and not joined:
@@ -45,11 +45,6 @@ def resolve_space(
         )
     stored = [text for part in parts for text in part.get("require", ())]
     return InputSpace(switches, joined, [*stored, *(require or ())])
-
-
-def describe_space(space: InputSpace) -> dict[str, Any]:
-    """The keys of a space file."""
-    return dict(zip(_KEYS, (space.switches, space.options, space.require), strict=True))
 
 
 def read_row(row: PathLike, space: InputSpace) -> Bits:
@@ -108,7 +103,7 @@ def _inputs(inputs: SpaceLike | None) -> dict[str, Any]:
         inputs = read_names(inputs)
     if inputs is None:
         return {}
-    return describe_space(inputs if isinstance(inputs, InputSpace) else InputSpace(inputs))
+    return (inputs if isinstance(inputs, InputSpace) else InputSpace(inputs)).to_dict()
 
 
 def _option(text: str) -> dict[str, list[str]]:
@@ -139,7 +134,7 @@ def _feature_model(text: str, path: PathLike) -> dict[str, Any]:
         raise InputError(f"{path} has an empty clause, which contradicts every row. Remove it.")
     words = [quoted(name) for name in names]
     written = (" | ".join("!" * (v < 0) + words[abs(v) - 1] for v in c) for c in clauses)
-    return {"inputs": names, "require": list(dict.fromkeys(written))}
+    return {"inputs": names, "require": list(written)}
 
 
 def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -158,4 +153,4 @@ def _checked(document: Mapping[str, Any]) -> dict[str, Any]:
         name: [str(value).lower() if isinstance(value, bool) else value for value in values]
         for name, values in options.items()
     }
-    return describe_space(InputSpace(document.get("inputs", ()), options)) | {"require": require}
+    return InputSpace(document.get("inputs", ()), options).to_dict() | {"require": require}

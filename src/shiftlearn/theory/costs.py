@@ -2,6 +2,7 @@
 
 import math
 
+from shiftlearn.core.durations import duration
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_memory
 from shiftlearn.oracles.learner import Problem
@@ -68,7 +69,7 @@ def require_affordable(
     `seconds_each` is the work on one label beyond drawing it; `held` says that all rows are kept.
     """
     seconds = labels * (SECONDS_PER_BIT * (problem.d + 10) + seconds_each)
-    estimate = f"about {labels:.2g} {unit} and {_duration(seconds)}"
+    estimate = f"about {labels:.2g} {unit} and {duration(seconds)}"
     limit = _DEFAULT_SECONDS if problem.budget is None else _BUDGETED_SECONDS
     if seconds > limit:
         if problem.budget is not None and labels > problem.budget / 3:
@@ -77,17 +78,9 @@ def require_affordable(
             remedy += f" The noise alone multiplies the cost by about {factor:.2g}."
         raise InputError(
             f"this setting is out of reach: it needs {estimate}, past the limit of "
-            f"{_duration(limit)}. {remedy}"
+            f"{duration(limit)}. {remedy}"
         )
     if held:
         require_memory(labels * (2 * problem.d + 60), f"holding {labels:.2g} labelled rows")
     if seconds > 60:
         notice(f"this run needs {estimate}")
-
-
-def _duration(seconds: float) -> str:
-    for name, length in (("years", 31_557_600), ("days", 86_400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            count = seconds / length
-            return f"{count:.0f} {name}" if count < 1e4 else f"{count:.1e} {name}"
-    return f"{seconds:.0f} seconds"

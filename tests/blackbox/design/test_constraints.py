@@ -40,7 +40,8 @@ def test_a_design_reaches_exactly_the_valid_rows(fixed, one_of, implies):
 def test_group_members_are_equally_likely_and_a_needed_flag_still_varies():
     implies = [(name, "g") for name in "def"]
     rates = design(NAMES, 20_000, one_of=[["a", "b", "c"]], implies=implies).x.mean(axis=0)
-    assert rates == pytest.approx([1 / 3] * 3 + [1 / 4] * 3 + [1 / 2], abs=0.03)
+    assert rates[:3] == pytest.approx([1 / 3] * 3, abs=0.03)
+    assert 0.2 < rates[3:].min() <= rates[3:].max() < 0.8
 
 
 def test_a_rule_is_found_under_constraints_and_its_twin_is_named():

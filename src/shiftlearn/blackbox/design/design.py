@@ -2,96 +2,138 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from shiftlearn.blackbox.design.bookkeeping import is_design
-from shiftlearn.blackbox.design.constraints import Constraints
-from shiftlearn.blackbox.design.designing import Design, centre_of, make_design, read_centres
+from shiftlearn.blackbox.design.advice import advice
+from shiftlearn.blackbox.design.batches import METHODS, design_batch, useful_budget
+from shiftlearn.blackbox.design.bookkeeping import describe, is_design
+from shiftlearn.blackbox.design.centres import Centres, resolve_centres
+from shiftlearn.blackbox.design.constraints import as_requirements, within_space
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.bits import Bits, as_bits, as_rows
+from shiftlearn.core.bits import Bits, seeded
 from shiftlearn.core.dataset import Dataset
-from shiftlearn.core.errors import InputError, notice
-from shiftlearn.core.limits import require_inputs
-from shiftlearn.functions.netlist import default_names
-from shiftlearn.io.tables.names import read_names
+from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.results import Result
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.io.spaces import SpaceLike, resolve_space
 from shiftlearn.io.tables.reader import read_table
+from shiftlearn.io.tables.writer import write_rows
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Design(Result):
+    """Rows to label, shuffled so that drift while labelling cannot look like a rule."""
+
+    shown = ("rows", "method")
+    derived = ("inputs", "rows")
+
+    space: InputSpace = field(repr=False)
+    x: Bits = field(repr=False)
+    bookkeeping: dict[str, list[str]] = field(repr=False)
+    method: str
+    advice: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of the columns of `x`."""
+        return self.space.names
+
+    inputs = names
+
+    @property
+    def rows(self) -> int:
+        return len(self.x)
+
+    def save(self, path: PathLike) -> None:
+        """Write a CSV file that `label` and `fit` read."""
+        write_rows(path, self.space, self.x, self.bookkeeping)
 
 
 def design(
-    inputs: int | PathLike | Sequence[str] | None,
+    inputs: SpaceLike | None,
     budget: int,
     *,
     method: str = "auto",
     seed: int = 0,
+    require: Sequence[str] = (),
     fixed: Mapping[str, int] | None = None,
     one_of: Sequence[Sequence[str]] = (),
     implies: Sequence[tuple[str, str]] = (),
-    around: PathLike | Mapping[str, int] | ArrayLike | None = None,
+    around: Centres | None = None,
     top_up: Sequence[PathLike] | PathLike = (),
 ) -> Design:
     """`budget` rows to label, chosen without knowing the rule.
 
-    `inputs` is their number, their names, or a file of names. `one_of` groups have exactly one
-    input on. In `implies`, ("a", "!b") says that b is off whenever a is on. `around` is a row
-    that is known to fail. `top_up` names the earlier batches, whose inputs serve if `inputs` is
-    None and whose rows are not repeated.
+    `inputs` is their number, their names, a file of names or an `InputSpace`. Every row meets the
+    expressions in `require`, has one input of each `one_of` group on, and obeys `implies`, where
+    ("a", "!b") says that b is off whenever a is on. `around` is a row that is known to fail.
+    `top_up` names earlier batches, whose space is inherited and whose rows are not repeated.
 
-    >>> design(["cache", "threads", "debug"], 400, fixed={"debug": 0}).x.shape
+    >>> design(["cache", "threads", "debug"], 400, require=["debug => !cache"]).x.shape
     (400, 3)
     """
-    paths = [top_up] if isinstance(top_up, str | os.PathLike) else top_up
-    earlier = [read_table(path, labelled=False) for path in paths]
-    names = _names(inputs) if inputs is not None or not earlier else earlier[0].names
-    for table in earlier:
-        if table.names != names:
-            raise InputError(f"--top-up {table.source} has other inputs than this design")
     if isinstance(budget, bool) or not isinstance(budget, int | np.integer):
         raise InputError(f"budget must be a whole number of labels, not {budget!r}")
-    constraints = Constraints(names, fixed, one_of, implies)
-    tags = [
-        tag for t in earlier for tag in (t.bookkeeping["_batch"] if is_design(t) else ["plain"])
-    ]
-    result = make_design(constraints, int(budget), method, seed, _centres(around, names), tags)
+    if method not in METHODS:
+        raise InputError(f"a design has no method '{method}'. {suggest(method, METHODS)}")
+    paths = [top_up] if isinstance(top_up, str | os.PathLike) else top_up
+    earlier = [read_table(path, labelled=False) for path in paths]
+    space = earlier[0].space if inputs is None and earlier else resolve_space(inputs)
     for table in earlier:
-        _warn_if_unfixed(table, result.x)
+        if sorted(table.names) != sorted(space.names):
+            raise InputError(f"--top-up {table.source} has other inputs than this design")
+    # A top-up may hold an input at its other value.
+    fixed = fixed or {}
+    lifted = as_requirements(space.names, {name: not bit for name, bit in fixed.items()}, (), ())
+    space = InputSpace.of_bits(space.names, space.options) if inputs is None else space
+    space = space.requiring(
+        *(text for table in earlier for text in table.space.require if text not in lifted),
+        *([require] if isinstance(require, str) else require),
+        *as_requirements(space.names, fixed, one_of, implies),
+    )
+    centres = None if around is None else resolve_centres(around, space)
+    result = _designed(space, int(budget), method, seed, centres, earlier)
+    for table in earlier:
+        _warn_if_unfixed(table.over(space.names), result.x)
     return result
 
 
-def _names(inputs: int | PathLike | Sequence[str] | None) -> tuple[str, ...]:
-    if isinstance(inputs, int | np.integer):
-        require_inputs(inputs)
-        return default_names(inputs)
-    if isinstance(inputs, str | os.PathLike):
-        return read_names(inputs)
-    if inputs is None:
-        raise InputError("give --inputs: their number, or a file with one name a line")
-    names = tuple(inputs)
-    if not all(isinstance(name, str) and name for name in names) or len(set(names)) < len(names):
-        raise InputError("the inputs' names must be text, and all different")
-    require_inputs(len(names))
-    return names
-
-
-def _centres(
-    around: PathLike | Mapping[str, int] | ArrayLike | None, names: Sequence[str]
-) -> Bits | None:
-    if around is None:
-        return None
-    if isinstance(around, str | os.PathLike):
-        return read_centres(around, names)
-    if isinstance(around, Mapping):
-        return centre_of(dict(around), names, "around")
-    if not len(rows := as_rows(np.atleast_2d(as_bits(around, "around")), len(names))):
-        raise InputError("around needs at least one row")
-    return rows
+def _designed(
+    space: InputSpace,
+    budget: int,
+    method: str,
+    seed: int,
+    centres: Bits | None,
+    earlier: Sequence[Dataset],
+) -> Design:
+    # The earlier batches' tags change the stream, so that the same seed gives new rows.
+    tags = {
+        tag for t in earlier for tag in (t.bookkeeping["_batch"] if is_design(t) else ["plain"])
+    }
+    rng = seeded(seed, "design", *sorted(tags))
+    if centres is not None and len(invalid := centres[~space.valid(centres)]):
+        notice(
+            f"the --around row breaks a constraint, '{space.broken(invalid[0])[0]}', so the rows "
+            "lie near it but may never give the same label"
+        )
+    batch = design_batch(method, space.d, budget, rng, centres)
+    batch = within_space(batch, space, rng) if space.constrained else batch
+    batch = batch.take(rng.permutation(budget))
+    if budget < (useful := useful_budget(method, space.d)) and centres is None and not earlier:
+        notice(
+            f"a budget of {budget:,} is too small for most rules on {space.d:,} inputs. "
+            f"Give {useful:,} or more, or design --around a failing configuration."
+        )
+    advised = advice(method, space.d, budget, centres is not None, space.constrained)
+    return Design(space, batch.x, describe(batch, method), method, advised)
 
 
 def _warn_if_unfixed(table: Dataset, x: Bits) -> None:
     freed = np.flatnonzero((np.ptp(table.x, axis=0) == 0) & (np.ptp(x, axis=0) == 1))
-    if len(freed):
+    if len(freed) and not table.space.require:
         notice(
-            f"'{table.names[freed[0]]}' is fixed in {table.source} but varies here. A top-up does "
-            "not inherit constraints: give them again."
+            f"'{table.names[freed[0]]}' is fixed in {table.source} but varies here. That table "
+            "does not record its constraints: give them again."
         )

@@ -45,9 +45,7 @@ class InputSpace:
         _distinct([*self.names, *self.options], "the inputs' names")
         self.d = len(self.names)
         require_inputs(self.d, least=0)
-        self.require = (require,) if isinstance(require, str) else tuple(require)
-        if self.require:
-            self.groups  # noqa: B018 (a mistake or a contradiction is reported now)
+        self._constrain([require] if isinstance(require, str) else require)
 
     @classmethod
     def of_bits(cls, names: Sequence[str], options: Mapping[str, Sequence[str]]) -> "InputSpace":
@@ -57,6 +55,19 @@ class InputSpace:
         space.names = tuple(names)
         return space
 
+    def requiring(self, *expressions: str) -> "InputSpace":
+        """The same inputs under further constraints."""
+        if set(expressions) <= set(self.require):
+            return self
+        space = InputSpace.of_bits(self.names, self.options)
+        space._constrain([*self.require, *expressions])
+        return space
+
+    def _constrain(self, expressions: Iterable[str]) -> None:
+        self.require = tuple(dict.fromkeys(expressions))
+        if self.require:
+            self.groups  # noqa: B018 (a mistake or a contradiction is reported now)
+
     def __repr__(self) -> str:
         counts = len(self.switches), len(self.options), len(self.require)
         return "<InputSpace of {} switches, {} options and {} constraints>".format(*counts)
@@ -64,6 +75,11 @@ class InputSpace:
     def __getstate__(self) -> dict[str, Any]:
         """A solver cannot be copied, and is built again when it is needed."""
         return {key: value for key, value in vars(self).items() if key != "groups"}
+
+    def to_dict(self) -> dict[str, Any]:
+        """The keys of a space file."""
+        options = {name: list(values) for name, values in self.options.items()}
+        return {"inputs": list(self.switches), "options": options, "require": list(self.require)}
 
     @property
     def constrained(self) -> bool:

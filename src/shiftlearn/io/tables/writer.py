@@ -7,6 +7,8 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.bits import Array, Bits, as_rows
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.io.tables.stored_space import space_column
 from shiftlearn.io.tables.words import guarded, is_number
 
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
@@ -18,7 +20,7 @@ def write_table(
     x: Bits,
     bookkeeping: Mapping[str, Sequence[object] | Array] | None = None,
 ) -> None:
-    """Columns of bits, and then columns whose names start with an underscore."""
+    """Columns of bits, and then other columns."""
     x, extras = as_rows(x, len(names)), dict(bookkeeping or {})
     step = max(1, (1 << 19) // max(1, len(names)))
     with atomic_writer(path) as file:
@@ -38,6 +40,20 @@ def write_table(
                 row.tobytes() + f"{','.join(tail)}\n".encode()
                 for row, tail in zip(text, tails, strict=True)
             )
+
+
+def write_rows(
+    path: PathLike, space: InputSpace, x: Bits, extras: Mapping[str, Sequence[object] | Array]
+) -> None:
+    """A column for each switch and each option, then `extras`, then the space if it needs one."""
+    options = {
+        guarded(name): np.array(values, dtype=object)[x[:, space.option_bits(name)].argmax(axis=1)]
+        for name, values in space.options.items()
+    }
+    switches = x[:, [space.literal(name) - 1 for name in space.switches]] if options else x
+    write_table(
+        path, space.switches, switches, {**options, **extras, **space_column(space, len(x))}
+    )
 
 
 def csv_line(cells: Iterable[str]) -> str:
