@@ -7,6 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from shiftlearn.cli import main
+from shiftlearn.core import registry
 
 # No deadline, because the first example may compile a kernel.
 settings.register_profile(
@@ -26,6 +27,13 @@ def corpus():
     if not (folder := os.environ.get("SHIFTLEARN_CORPUS")):
         pytest.skip("SHIFTLEARN_CORPUS does not name the folder of public circuits and tables")
     return Path(folder)
+
+
+@pytest.fixture(autouse=True)
+def no_parts_left_behind():
+    before = registry.user_parts()
+    yield
+    registry.forget(lambda part: part not in before)
 
 
 @dataclass

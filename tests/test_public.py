@@ -7,7 +7,7 @@ import typer.main
 
 import shiftlearn
 from shiftlearn.cli.app import _app
-from shiftlearn.cli.catalogue import catalogue
+from shiftlearn.cli.catalogue import SECTIONS, catalogue
 
 PINNED = Path(__file__).parent / "stored/public.txt"
 
@@ -22,7 +22,7 @@ def offered():
                 yield f"python {name} {place} {p.name}"
     for verb, command in typer.main.get_command(_app("")).commands.items():
         yield from (f"cli {verb} {flag}" for option in command.params for flag in option.opts)
-    for section in ("targets", "shifts", "methods", "matrices"):
+    for section in SECTIONS:
         for entry in catalogue()[section]:
             for key in ("", *entry["required"], *entry["optional"]):
                 yield f"{section} {entry['name']} {key}".strip()

@@ -13,7 +13,9 @@ from typing import Annotated, Any
 import typer
 
 from shiftlearn.cli import output
+from shiftlearn.cli.plugins import WITHOUT_SPECS, with_plugins
 from shiftlearn.core.errors import InputError, ShiftlearnError, ShiftlearnWarning
+from shiftlearn.core.plugins.tracebacks import own_traceback
 from shiftlearn.core.progress import on_compiling
 
 VERBS = (
@@ -51,6 +53,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             output.tell(f"error: {message} See 'shiftlearn{verb} --help'.")
             return 2
         except ShiftlearnError as error:
+            if where := own_traceback(error):
+                output.tell(where)
             output.tell(f"error: {error}")
             return 2 if isinstance(error, InputError) else 1
         except MemoryError:
@@ -58,6 +62,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             return 1
         except (KeyboardInterrupt, typer.Abort):
             return 130
+        except Exception as error:
+            if not (where := own_traceback(error)):
+                raise
+            output.tell(f"{where}\nerror: a plug-in raised {type(error).__name__}, as shown above.")
+            return 1
 
 
 def run() -> None:
@@ -76,6 +85,7 @@ def _app(first: str) -> typer.Typer:
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_root)
     for verb in [first] if first in VERBS else VERBS:
         command = importlib.import_module(f"shiftlearn.cli.{verb}").command
+        command = command if verb in WITHOUT_SPECS else with_plugins(command)
         app.command(verb, short_help=(command.__doc__ or "").partition("\n")[0])(command)
     return app
 

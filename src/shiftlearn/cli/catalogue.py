@@ -1,39 +1,58 @@
 """The names that specs can use."""
 
 import inspect
+from contextlib import suppress
 from typing import Any
 
 from shiftlearn.core import registry
+from shiftlearn.core.plugins.part import UserPart
 from shiftlearn.core.spec import keys_of
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
 
+SECTIONS: dict[str, registry.Kind] = {
+    "targets": "target",
+    "shifts": "shift",
+    "models": "model",
+    "optimizers": "optimizer",
+    "schedules": "schedule",
+    "probes": "probe",
+    "methods": "learner",
+    "matrices": "matrix",
+}
+
 
 def catalogue() -> dict[str, Any]:
-    """Every target family, shift, method and sign matrix, with its keys and a line about it."""
-    return {
-        "targets": [_entry(*part) for part in registry.parts("target").items()],
-        "shifts": [_shift(*part) for part in registry.parts("shift").items()],
-        "methods": [_method(*part) for part in registry.parts("learner").items()],
-        "matrices": [_entry(*part) for part in registry.parts("matrix").items()],
-        "default_shift": DEFAULT_SHIFT,
+    """Every part of every kind, with its keys and a line about it."""
+    listing = {
+        section: [_entry(kind, *part) for part in registry.parts(kind).items()]
+        for section, kind in SECTIONS.items()
     }
+    return listing | {"default_shift": DEFAULT_SHIFT}
 
 
-def _entry(name: str, factory: Any) -> dict[str, Any]:
+def _entry(kind: registry.Kind, name: str, factory: Any) -> dict[str, Any]:
     keys = keys_of(factory)
-    return {
+    about = factory.__doc__ if isinstance(factory, UserPart) else inspect.getdoc(factory)
+    entry = {
         "name": name,
         "required": [key for key, p in keys.items() if p.default is p.empty],
         "optional": [key for key, p in keys.items() if p.default is not p.empty],
-        "about": " ".join((inspect.getdoc(factory) or "").partition("\n\n")[0].split()),
+        "about": " ".join((about or "").strip().partition("\n\n")[0].split()),
     }
+    if kind == "shift":
+        entry["kind"] = _kind_of_shift(factory)
+    if isinstance(factory, UserPart):
+        entry["plugin"] = factory.origin.path if factory.origin else factory.factory.__module__
+        factory = factory.factory
+    if kind == "learner":
+        if not isinstance(factory, type):
+            with suppress(Exception):  # only its learner can tell, and it may need keys
+                factory = factory()
+        entry["access"] = str(getattr(factory, "framework", ""))
+        entry["source"] = getattr(factory, "source", "")
+    return entry
 
 
-def _shift(name: str, recipe: Any) -> dict[str, Any]:
+def _kind_of_shift(recipe: Any) -> str:
     takes = inspect.signature(recipe).parameters
-    kind = "target-dependent" if "target" in takes else "randomised" if "rng" in takes else "fixed"
-    return _entry(name, recipe) | {"kind": kind}
-
-
-def _method(name: str, learner: Any) -> dict[str, Any]:
-    return _entry(name, learner) | {"access": str(learner.framework), "source": learner.source}
+    return "target-dependent" if "target" in takes else "randomised" if "rng" in takes else "fixed"

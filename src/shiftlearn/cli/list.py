@@ -2,22 +2,22 @@
 
 from shiftlearn.cli import options, output
 
-_FACTS = {"targets": (), "shifts": ("kind",), "methods": ("access", "source"), "matrices": ()}
+_FACTS = ("kind", "access", "source", "plugin")
 
 
 def command(json: options.Json = False) -> None:
-    """List the targets, shifts, methods and sign matrices, with their keys."""
-    from shiftlearn.cli.catalogue import catalogue
+    """List the targets, shifts, models, methods and other parts, with their keys."""
+    from shiftlearn.cli.catalogue import SECTIONS, catalogue
 
     listing = catalogue()
     if json:
         output.say_json(listing)
         return
-    for section, facts in _FACTS.items():
+    for section in SECTIONS:
         output.say(section.upper())
         for entry in listing[section]:
             keys = " ".join(entry["required"] + [f"[{key}]" for key in entry["optional"]])
-            notes = "; ".join(entry[fact] for fact in facts)
+            notes = "; ".join(entry[fact] for fact in _FACTS if entry.get(fact))
             output.say_indented("", f"{entry['name']}  {keys}", 2)
             output.say_indented("", entry["about"] + f" ({notes})" * bool(notes), 6)
         output.say()

@@ -13,6 +13,12 @@ T = TypeVar("T")
 
 _BOOLEANS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 _KINDS = {int: "a whole number", float: "a finite number", bool: "0 or 1"}
+_KINDS_BY_DEFAULT: dict[type, list[type]] = {
+    int: [int, float],
+    float: [float],
+    bool: [bool],
+    str: [str],
+}
 
 
 @dataclass(frozen=True)
@@ -69,7 +75,7 @@ def arguments(
         if key not in keys:
             hint = suggest(key, keys) if keys else f"{spec.name} takes no keys."
             raise InputError(f"in '{spec}', unknown key '{written}'. {hint}")
-        values[key] = _convert(text, keys[key].annotation, f"in '{spec}', {written}")
+        values[key] = _convert(text, keys[key], f"in '{spec}', {written}")
     if missing := [key for key, p in keys.items() if p.default is p.empty and key not in values]:
         example = Spec(spec.name, {**spec.params, **dict.fromkeys(missing, "...")})
         raise InputError(f"'{spec}' needs {' and '.join(missing)}. Write {example}")
@@ -93,17 +99,27 @@ def build(
         raise InputError(f"in '{spec}', {error}") from None
 
 
-def _convert(text: str, annotation: Any, place: str) -> Any:
-    options = typing.get_args(annotation) or (annotation,)
-    if typing.get_origin(annotation) is typing.Literal:
-        if text not in options:
-            raise InputError(f"{place} cannot be '{text}'. {suggest(text, options)}")
-        return text
-    kind = options[0]
-    try:
-        value = _BOOLEANS[text.lower()] if kind is bool else kind(text)
-        if kind is not float or math.isfinite(value):
+def _convert(text: str, key: inspect.Parameter, place: str) -> Any:
+    options = typing.get_args(key.annotation) or (key.annotation,)
+    if typing.get_origin(key.annotation) is typing.Literal:
+        choices = {str(option): option for option in options}
+        if text not in choices:
+            raise InputError(f"{place} cannot be '{text}'. {suggest(text, choices)}")
+        return choices[text]
+    # With no annotation the default tells, but whoever writes scale=1 may well mean 0.5 too.
+    kinds = [kind for kind in options if kind in (*_KINDS, str)]
+    kinds = kinds or _KINDS_BY_DEFAULT.get(type(key.default), [int, float, bool, str])
+    for kind in kinds:
+        if (value := _parsed(text, kind)) is not None:
             return value
-    except (KeyError, ValueError):
-        pass
-    raise InputError(f"{place} must be {_KINDS[kind]}, not '{text}'")
+    raise InputError(f"{place} must be {_KINDS[kinds[-1]]}, not '{text}'")
+
+
+def _parsed(text: str, kind: type) -> Any:
+    if kind is bool:
+        return _BOOLEANS.get(text.lower())
+    try:
+        value = kind(text)
+    except ValueError:
+        return None
+    return value if kind is not float or math.isfinite(value) else None

@@ -1,19 +1,34 @@
 """The interface of every distribution."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import wraps
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.core.bits import Array, Bits, Rng, as_array, as_rows
+from shiftlearn.core.bits import Array, Bits, Rng, as_array, as_bits, as_rows
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_inputs
 from shiftlearn.core.storable import Storable
 
 
 class Distribution(Storable, ABC):
-    """A distribution over rows of `d` bits."""
+    """A distribution over rows of `d` bits.
+
+    A subclass sets `d` and defines `sample`. Exact probabilities also need `log_mass`.
+    """
 
     d: int
+
+    def __init__(self, d: int | None = None) -> None:
+        if d is not None:
+            require_inputs(d)
+            self.d = d
+
+    def __init_subclass__(cls) -> None:
+        if "sample" in vars(cls) and not cls.__module__.startswith("shiftlearn."):
+            cls.sample = _checking(cls.sample)  # type: ignore[method-assign]
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} over {self.d} bits>"
@@ -22,14 +37,28 @@ class Distribution(Storable, ABC):
     def sample(self, n: int, rng: Rng) -> Bits:
         """n independent rows."""
 
-    @abstractmethod
     def log_mass(self, x: Bits) -> Array:
         """The logarithm of each valid row's probability, which does not underflow at large d."""
+        raise InputError(f"this needs exact probabilities. Define {type(self).__name__}.log_mass.")
 
     def probability(self, x: ArrayLike) -> Array:
         """The exact probability of each row."""
         probabilities: Array = np.exp(self.log_mass(as_rows(x, self.d)))
         return probabilities
+
+
+def _checking(sample: Callable[..., ArrayLike]) -> Callable[..., Bits]:
+    """Kernels trust the type and shape of rows, so a user's are checked."""
+
+    @wraps(sample)
+    def checked(self: Distribution, n: int, rng: Rng) -> Bits:
+        name = f"{type(self).__name__}.sample"
+        rows = as_bits(sample(self, n, rng), f"the rows that {name} returns")
+        if rows.shape != (n, self.d):
+            raise InputError(f"{name} must return shape ({n}, {self.d}), not {rows.shape}")
+        return rows
+
+    return checked
 
 
 def normalised(weights: ArrayLike, count: int, what: str) -> Array:

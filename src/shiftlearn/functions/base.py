@@ -1,19 +1,27 @@
 """The interface of every target and every learned rule."""
 
 import copy
-from collections.abc import Sequence
-from functools import cached_property
+import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.core.bits import Array, Bits, as_indices, as_rows
-from shiftlearn.core.errors import InputError
+from shiftlearn.core.bits import Array, Bits, as_bits, as_indices, as_rows
+from shiftlearn.core.errors import InputError, ShiftlearnError
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.core.storable import Storable
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist, default_names
+
+# Runs share a process, and users' code need not be thread-safe.
+_ONE_CALL_AT_A_TIME = threading.RLock()
+
+
+class NoFormula(InputError):
+    """The function can be evaluated, but not written as gates."""
 
 
 class Function(Storable):
@@ -65,18 +73,25 @@ class BooleanFunction(Function):
     """A function whose labels are bits.
 
     A subclass defines `wire`, which gives it bit-parallel evaluation and every export, or
-    `evaluate`, or both.
+    `evaluate`, or both. `evaluate` takes an (n, d) array of bits, and returns n bits.
     """
+
+    def __init_subclass__(cls) -> None:
+        if "evaluate" in vars(cls) and not cls.__module__.startswith("shiftlearn."):
+            cls.evaluate = _checking(cls.evaluate)  # type: ignore[method-assign]
 
     def evaluate(self, x: Bits) -> Bits:
         return self._compiled.evaluate(x)[:, 0]
 
     def reads(self) -> Array:
-        return self._compiled.reads()
+        try:
+            return self._compiled.reads()
+        except NoFormula:
+            return super().reads()
 
     def wire(self, builder: NetlistBuilder) -> int:
         """Add gates that compute the function, and return the literal of the result."""
-        raise InputError(f"a {type(self).__name__} has no formula")
+        raise NoFormula(f"a {type(self).__name__} has no formula")
 
     def to_netlist(self) -> Netlist:
         builder = NetlistBuilder(self.names)
@@ -85,6 +100,32 @@ class BooleanFunction(Function):
     @cached_property
     def _compiled(self) -> Netlist:
         return self.to_netlist().cone(0)
+
+
+def users_labels(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> Bits:
+    """What a user's code answers on a copy of the rows, once it is known to be a bit for each."""
+    try:
+        with _ONE_CALL_AT_A_TIME:
+            result = function(x.copy())
+    except (Exception, SystemExit) as error:
+        raise ShiftlearnError(
+            f"{name} raised {type(error).__name__} on an array of shape {x.shape}: {error}"
+        ) from error
+    labels = as_bits(result, f"the labels that {name} returns")
+    if labels.shape not in ((len(x),), (len(x), 1)):
+        raise InputError(
+            f"{name} returned shape {labels.shape} for inputs of shape {x.shape}. "
+            f"It takes a whole batch, and must return one label a row: shape ({len(x)},)."
+        )
+    return labels.reshape(-1).copy()
+
+
+def _checking(evaluate: Callable[..., ArrayLike]) -> Callable[..., Bits]:
+    @wraps(evaluate)
+    def checked(self: BooleanFunction, x: Bits) -> Bits:
+        return users_labels(lambda rows: evaluate(self, rows), x, f"{type(self).__name__}.evaluate")
+
+    return checked
 
 
 def distinct_inputs(values: ArrayLike, d: int) -> Array:

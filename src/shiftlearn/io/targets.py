@@ -77,12 +77,22 @@ def resolve_any_target(target: TargetLike, d: int | None = None) -> AnyTarget:
     family = registry.find("target", spec.name)
     given = all_arguments(family, spec).items()
     public = {key: value for key, value in given if value is not None and key not in _PRIVATE_KEYS}
-    return AnyTarget(build(family, spec), str(spec), public)
+    function = build(family, spec)
+    if not isinstance(function, Function):
+        if not callable(function) or not isinstance(public.get("d"), int):
+            raise InputError(
+                f"the target '{spec.name}' must return a BooleanFunction, or else have a key d "
+                f"and return a batch callable. It returned a {type(function).__name__}."
+            )
+        function = BlackBox(function, public["d"])
+    return AnyTarget(function, str(spec), public)
 
 
 def file_spec(text: str) -> Spec | None:
     """The path and keys of a spec that names a file. A path may itself hold colons."""
-    if text.partition(":")[0].strip() in registry.parts("target"):
+    if re.fullmatch(r"[\w-]+", name := text.partition(":")[0].strip()) and registry.get(
+        "target", name
+    ):
         return None
     match = re.fullmatch(r"(.*?\.\w+):(\s*[\w-]+\s*(?:=.*)?)", text, re.DOTALL)
     if match and not os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long names)

@@ -1,0 +1,1 @@
+"""Users' own parts: loading them, naming their source, and sending them to other processes."""
