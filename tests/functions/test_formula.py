@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.blackbox.fit.gates import simulate, tidy_fully
-from shiftlearn.blackbox.fit.tidying import plainest
+from shiftlearn.blackbox.fit.formulas.gates import simulate, tidy_fully
+from shiftlearn.blackbox.fit.formulas.tidying import plainest
 from shiftlearn.core.bits import cube
 from shiftlearn.core.errors import InputError
 from shiftlearn.functions.boosted import BoostedTrees, Xor

@@ -3,11 +3,11 @@ import pytest
 
 from shiftlearn.blackbox.design.batches import design_batch
 from shiftlearn.blackbox.design.layout import Role
-from shiftlearn.blackbox.fit import smoothers
-from shiftlearn.blackbox.fit.decoding import solve_ordered
-from shiftlearn.blackbox.fit.gates import recipes
-from shiftlearn.blackbox.fit.parities import peel_parities
-from shiftlearn.blackbox.fit.screening import Screener
+from shiftlearn.blackbox.fit.formulas.gates import recipes
+from shiftlearn.blackbox.fit.spectral.decoding import solve_ordered
+from shiftlearn.blackbox.fit.spectral.parities import peel_parities
+from shiftlearn.blackbox.fit.spectral.screening import Screener
+from shiftlearn.blackbox.fit.stages import smoothers
 from shiftlearn.core.bits import cube, seeded, signs
 from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.parity import Parity

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.bits import Array, Bits, Rng
 
 
 class Role(IntEnum):
@@ -30,6 +30,15 @@ class Batch:
 
     def take(self, rows: Array) -> "Batch":
         return Batch(self.x[rows], self.roles[rows], self.places[rows])
+
+    def sample(self, size: int, rng: Rng) -> Array:
+        """The positions of so many rows. Walks are cut short, so that their steps stay whole."""
+        steps = self.places[:, 1].astype(np.float64)
+        for chain in np.unique(self.places[:, 0]):
+            own = self.places[:, 0] == chain
+            steps[own] /= 1 + steps[own].max()
+        turn = np.where(self.roles == Role.WALK, steps, rng.random(len(steps)))
+        return np.sort(np.argsort(turn, kind="stable")[:size])
 
     @cached_property
     def neighbours(self) -> tuple[Array, Array]:

@@ -9,8 +9,8 @@ from shiftlearn.analysis.audit import Assessment, assess
 from shiftlearn.blackbox.design.batches import useful_budget
 from shiftlearn.blackbox.design.layout import Batch, Role
 from shiftlearn.blackbox.fit.evidence import evidence_for, twins_of
-from shiftlearn.blackbox.fit.fitting import Fitted
-from shiftlearn.blackbox.fit.sketch import label_bits
+from shiftlearn.blackbox.fit.formulas.candidate import label_bits
+from shiftlearn.blackbox.fit.stages.problem import Fitted
 from shiftlearn.core.bits import Array, Bits, Rng
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.parity import constant
@@ -21,7 +21,6 @@ Fitter = Callable[[Batch, Bits, Rng], Fitted]
 _LEAST_AUDITED = 16
 _SMALL_AUDIT = 100
 _CONVINCING_BITS = 30
-_READABLE = ("formula", "parity")
 
 
 def learn_from(
@@ -41,7 +40,7 @@ def learn_from(
     x_audit, y_audit = batch.x[audit[:, 0]], y[audit]
     rule, model, readable = fitted.rule, fitted.model, fitted.readable
     convincing = (
-        model in _READABLE
+        fitted.is_formula
         and len(labels) > 0
         and _bits_saved(rule, rows.x, labels) > _CONVINCING_BITS
     )
@@ -67,7 +66,7 @@ def learn_from(
     }
     if len(inputs := rule.reads()):
         twins = twins_of(batch.x, inputs)
-        for entry in evidence_for(rule, rows.x, labels, model in _READABLE):
+        for entry in evidence_for(rule, rows.x, labels, fitted.is_formula):
             same = [names[i] for i in twins.get(entry["input"], [])]
             details["evidence"].append({**entry, "input": names[entry["input"]], "same_as": same})
     if readable is not None:

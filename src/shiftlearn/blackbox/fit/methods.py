@@ -1,17 +1,45 @@
-"""The registry's learners that design one batch, fit it and audit the rule."""
+"""The learners that design one batch and fit it. Each is a list of stages over one problem."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
+
+from threadpoolctl import threadpool_limits
 
 from shiftlearn.blackbox.design.batches import default_budget, design_batch
 from shiftlearn.blackbox.design.layout import Batch, Role
 from shiftlearn.blackbox.fit.findings import learn_from
-from shiftlearn.blackbox.fit.fitting import Fitted, fit_rule
+from shiftlearn.blackbox.fit.stages import annealing, flaky, models, starts
+from shiftlearn.blackbox.fit.stages.problem import FitProblem, Fitted, Stage, in_turn
+from shiftlearn.blackbox.fit.stages.settings import Settings
 from shiftlearn.core.bits import Bits, Rng
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.registry import register
+from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.learner import Framework, Learned, Plan, Problem
 from shiftlearn.oracles.queries import LabelledBatch, QueryBatch
+
+_SEARCH_FORMULAS = (
+    starts.start_from_parity,
+    starts.start_from_and_or,
+    starts.start_from_trees,
+    annealing.anneal_each_start,
+    annealing.anneal_on_steps,
+    annealing.anneal_until_stale,
+    annealing.prefer_and_or,
+    annealing.distil,
+    annealing.take_plainer_form,
+    annealing.prune_lucky_parts,
+)
+_FOR_TREES = (starts.start_from_trees, annealing.distil)
+_CHOOSE_RULE = in_turn(
+    flaky.try_flaky_rule,
+    models.answer_with_formula,
+    models.try_truth_table,
+    models.try_smoothers,
+    flaky.try_faint_cause,
+    models.add_readable_formula,
+    models.add_hints,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,6 +51,8 @@ class BatchMethod:
 
     framework: ClassVar[Framework] = Framework.NA_MQ
     name: ClassVar[str]
+    stages: ClassVar[tuple[Stage, ...]]
+    settings: ClassVar[Settings] = Settings()
 
     effort: float = 1.0
     readable: bool = False
@@ -31,7 +61,16 @@ class BatchMethod:
         require_range("effort", self.effort, 0.1, 1000)
 
     def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted:
-        fitted = fit_rule(batch, y, self.name, rng, self.effort)
+        """The best rule for rows that are all labelled, none of them audit rows."""
+        if not len(y) or y.min() == y.max():
+            return Fitted(constant(batch.x.shape[1], int(y.max(initial=0))), "constant")
+        if len(y) > self.settings.most_rows:
+            batch, y = batch.take(kept := batch.sample(self.settings.most_rows, rng)), y[kept]
+        # One thread, so that sums are taken in one order and the rule is the same on every run.
+        with threadpool_limits(1):
+            problem = FitProblem(batch, y, replace(self.settings, effort=self.effort), rng)
+            in_turn(*self.stages)(problem)
+        fitted = problem.fitted
         return Fitted(fitted.readable, "formula") if self.readable and fitted.readable else fitted
 
     def plan(self, problem: Problem, rng: Rng) -> Plan:
@@ -52,6 +91,7 @@ class Auto(BatchMethod):
     """Any rule: a walk of cosets and uniform rows, read by a search over formulas."""
 
     name = "auto"
+    stages = starts.decode_parities, in_turn(*_SEARCH_FORMULAS), _CHOOSE_RULE
     source: ClassVar[str] = "Section 5 of the PDS paper, with this project's design and fitters"
 
 
@@ -60,6 +100,8 @@ class ParityMethod(BatchMethod):
     """One parity of any size, from light rows decoded by belief propagation."""
 
     name = "parity"
+    stages = starts.decode_parities, starts.answer_with_parity
+    settings = Settings(decoding_effort=8)
     source: ClassVar[str] = "Decoding a low-density generator-matrix code"
 
 
@@ -68,4 +110,9 @@ class FourierMethod(BatchMethod):
     """A function of a few parities, from a walk of cosets that hash its spectrum into bins."""
 
     name = "fourier"
+    stages = (
+        starts.decode_parities,
+        in_turn(*(stage for stage in _SEARCH_FORMULAS if stage not in _FOR_TREES)),
+        _CHOOSE_RULE,
+    )
     source: ClassVar[str] = "The sparse Walsh-Hadamard transform with peeling"

@@ -9,8 +9,8 @@ import numpy as np
 from shiftlearn.blackbox.design.bookkeeping import recover
 from shiftlearn.blackbox.design.layout import Batch
 from shiftlearn.blackbox.fit.findings import Fitter, learn_from
-from shiftlearn.blackbox.fit.fitting import Fitted
 from shiftlearn.blackbox.fit.methods import BatchMethod
+from shiftlearn.blackbox.fit.stages.problem import Fitted
 from shiftlearn.core import registry
 from shiftlearn.core.bits import Array, Bits, Rng, seeded
 from shiftlearn.core.dataset import Dataset

@@ -6,7 +6,7 @@ that only pay further down.
 
 import numpy as np
 
-from shiftlearn.blackbox.fit.bitsets import count_both
+from shiftlearn.blackbox.fit.formulas.bitsets import count_both
 from shiftlearn.core.bits import Array
 from shiftlearn.core.jit import kernel
 from shiftlearn.functions.formula import IF

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from shiftlearn.blackbox.fit.bitsets import pack
+from shiftlearn.blackbox.fit.formulas.bitsets import pack
 from shiftlearn.core.bits import Array, Bits
 from shiftlearn.core.jit import kernel
 

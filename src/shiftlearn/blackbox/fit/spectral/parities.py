@@ -7,21 +7,20 @@ import numpy as np
 
 from shiftlearn.analysis.walsh import walsh_hadamard
 from shiftlearn.blackbox.design.layout import Batch, Role
-from shiftlearn.blackbox.fit.bitsets import parity_of
-from shiftlearn.blackbox.fit.decoding import propagate_beliefs, solve_ordered
-from shiftlearn.blackbox.fit.screening import Screen
+from shiftlearn.blackbox.fit.formulas.bitsets import parity_of
+from shiftlearn.blackbox.fit.spectral.decoding import propagate_beliefs, solve_ordered
+from shiftlearn.blackbox.fit.spectral.screening import Screen
 from shiftlearn.core.bits import Array, Bits, Rng, bits_of, cells, signs
 
 _MOST_UNKNOWNS = 4096
 _MOST_PEELED = 40
 _ELIMINATION_WORK = 4e8  # in cubed unknowns, for each search
 _LIGHT = 16  # belief propagation gets nowhere on rows with more 1s than this
-BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the label
 
 
 def heavy_parities(x: Bits, y: Bits, screen: Screen, inputs: Array, count: int) -> list[Array]:
     """The largest Fourier coefficients over `inputs`, beside those that enter by XOR."""
-    linear = np.flatnonzero(screen.theta < BY_XOR)
+    linear = screen.linear
     size = int(np.clip(len(y).bit_length() + 4, 10, 19))
     # Spare room goes to the least certain of the XOR inputs.
     sure = linear[np.argsort(screen.z[linear])]

@@ -12,6 +12,8 @@ from shiftlearn.blackbox.design.layout import Batch
 from shiftlearn.core.bits import Array, Bits, signs
 from shiftlearn.core.jit import kernel
 
+_BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the label
+
 
 @dataclass(frozen=True, eq=False)
 class Screen:
@@ -21,6 +23,11 @@ class Screen:
     @property
     def ranking(self) -> Array:
         return np.argsort(-self.z, kind="stable")
+
+    @property
+    def linear(self) -> Array:
+        """The inputs that enter by XOR."""
+        return np.flatnonzero(self.theta < _BY_XOR)
 
 
 class Screener:

@@ -14,12 +14,12 @@ def label_bits(errors: float, n: int) -> float:
 
 
 @dataclass(frozen=True, eq=False)
-class Sketch:
-    """A formula over a workbench's columns, and how it does on the rows."""
+class Candidate:
+    """A formula over the columns of `PackedRows`, and how it does on them."""
 
     gates: Array
     output: int
-    cost: float  # in literals
+    size: float  # in literals
     confusion: Array  # counts by [answer, label]
 
     @property
@@ -27,36 +27,36 @@ class Sketch:
         return int(self.confusion[0, 1] + self.confusion[1, 0])
 
     @property
-    def own_bits(self) -> float:
+    def formula_bits(self) -> float:
         """A literal of a long formula costs more, since it has more places and signals to pick."""
-        return self.cost * max(BITS_PER_LITERAL, 5.1 + math.log2(1 + self.cost))
+        return self.size * max(BITS_PER_LITERAL, 5.1 + math.log2(1 + self.size))
 
     @property
     def next_literal_bits(self) -> float:
-        return max(BITS_PER_LITERAL, 6.0 + math.log2(1 + min(self.cost, 64)))
+        return max(BITS_PER_LITERAL, 6.0 + math.log2(1 + min(self.size, 64)))
 
     @property
     def bits(self) -> float:
         """The length of the formula and of its errors."""
         n = int(self.confusion.sum())
-        return self.own_bits + label_bits(min(self.errors, n / 2), n)
+        return self.formula_bits + label_bits(min(self.errors, n / 2), n)
 
     @property
-    def lopsided_bits(self) -> float:
-        """The same, where each of the formula's answers has its own rate of errors."""
+    def asymmetric_bits(self) -> float:
+        """The same under asymmetric noise: each answer has its own rate of errors."""
         rest = sum(label_bits(ones, zeros + ones) for zeros, ones in self.confusion.tolist())
-        return self.own_bits + rest
+        return self.formula_bits + rest
 
 
-def error_bits(sketch: Sketch, lopsided: bool) -> tuple[float, float]:
+def error_bits(candidate: Candidate, asymmetric: bool) -> tuple[float, float]:
     """The bits that one more false alarm costs, and one more miss."""
-    n = sketch.confusion.sum()
-    if lopsided:
-        low, high = (sketch.confusion[:, 1] + 1) / (sketch.confusion.sum(axis=1) + 2)
-        if not len(sketch.gates) or high <= low:
-            low = (sketch.confusion[:, 1].sum() + 1) / (n + 2) / 2
+    n = candidate.confusion.sum()
+    if asymmetric:
+        low, high = (candidate.confusion[:, 1] + 1) / (candidate.confusion.sum(axis=1) + 2)
+        if not len(candidate.gates) or high <= low:
+            low = (candidate.confusion[:, 1].sum() + 1) / (n + 2) / 2
             high = min(4 * low, (1 + 2 * low) / 2)
         return max(0.02, math.log2((1 - low) / (1 - high))), max(0.02, math.log2(high / low))
-    rate = (sketch.errors + 1) / (n + 2)
+    rate = (candidate.errors + 1) / (n + 2)
     bits = max(math.log2((1 - rate) / rate), 12 / math.sqrt(n))
     return bits, bits

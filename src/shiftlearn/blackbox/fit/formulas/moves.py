@@ -4,48 +4,64 @@ They look only at the `care` rows, where that place decides the output. They ret
 weighted rows less the price of the new parts, then gates to append and the new signal's literal.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from shiftlearn.blackbox.fit.bitsets import count_both
+from shiftlearn.blackbox.fit.formulas.bitsets import count_both
+from shiftlearn.blackbox.fit.formulas.gates import Recipes
 from shiftlearn.core.bits import Array, Rng
 from shiftlearn.core.jit import kernel
 from shiftlearn.core.vectors import popcount
 from shiftlearn.functions.netlist import AND, XOR
 
-PARTNERS = 6
+PARTNERS = 6  # the second signals that one resubstitution tries
 _LONGEST_TERM = 16
+
+
+class Objective(NamedTuple):
+    """What annealing minimises: the weight of the wrong rows, plus `penalty` for each literal."""
+
+    values: Array  # the packed columns, with room for the gates after them
+    labels: Array
+    valid: Array  # the bits that are rows and not padding
+    weights: Array  # of one wrong row, in each word
+    column_costs: Array  # in literals
+    penalty: float
+    on_steps: bool  # whether errors are counted on a walk's steps and not on its rows
+
+
+class Site(NamedTuple):
+    """A place in a formula, and what a move needs to know to change it."""
+
+    place: int
+    care: Array
+    wrong: Array  # the rows on which the formula errs
+    pool: Array  # the signals that may be read there
+    prices: Array  # [0] of keeping a signal that the move would free; [1] of a column not yet read
+    free: int  # the variable of the first new gate
 
 
 @kernel
 def resubstitute(
-    values: Array,
-    weights: Array,
-    care: Array,
-    wants_zero: Array,
-    place: int,
-    base: int,
-    partners: Array,
-    pool: Array,
-    prices: Array,
-    penalty: float,
-    book: tuple[Array, Array, Array],
-    free: int,
-    rng: Rng,
+    objective: Objective, site: Site, book: Recipes, base: int, partners: Array, rng: Rng
 ) -> tuple[float, Array, int]:
-    """The best function of `base`, one of `partners` and any signal of `pool`.
+    """The best function of `base`, one of `partners` and any signal of the pool.
 
-    `prices[0]` is the cost of keeping a signal that dropping `place` would free, and `prices[1]`
-    that of a column not yet read. A partner of -1 is chosen here, by its promise.
+    A partner of -1 is chosen here, by its promise.
     """
+    values, weights, penalty = objective.values, objective.weights, objective.penalty
+    place, care, wrong, pool, prices, free = site
     rows, costs, starts = book
-    zero = np.zeros_like(care)
-    off, on = np.empty_like(care), np.empty_like(care)
+    wants_zero = np.empty_like(care)
+    for w in range(len(care)):
+        wants_zero[w] = ~(values[place, w] ^ wrong[w])
     # sums[h, j] is the net weight that wants 1 among the rows with signal h on and `base` = j.
     sums, joint = np.empty((len(pool), 2)), np.empty((len(pool), 2))
-    total0, total1 = _tally(values, weights, care, wants_zero, base, pool, off, on, zero, sums)
-    a, b = count_both(values[place], wants_zero, off, on, weights)
-    c, e = count_both(zero, wants_zero, off, on, weights)
-    present = a + b - c - e - (total0 + total1) / 2
+    total0, total1 = _tally(objective, care, wants_zero, base, pool, sums)
+    as_it_is = count_both(values[place], wants_zero, care, care, weights)[0]
+    as_zero = count_both(values[0], wants_zero, care, care, weights)[0]
+    present = as_it_is - as_zero - (total0 + total1) / 2
     # A move that loses more than three literals' worth would never be accepted.
     best, gain, chosen, pair = -3 * penalty, -np.inf, 0, (0, 0)
     cell, within = np.empty(8), np.empty_like(care)
@@ -54,7 +70,7 @@ def resubstitute(
             partner = _promising(sums, total0, total1, pool, rng)
         for w in range(len(care)):
             within[w] = care[w] & values[partner, w]
-        part0, part1 = _tally(values, weights, within, wants_zero, base, pool, off, on, zero, joint)
+        part0, part1 = _tally(objective, within, wants_zero, base, pool, joint)
         for h in range(len(pool)):
             signal = pool[h]
             if signal == base or (signal == partner and signal != 0):
@@ -79,12 +95,12 @@ def resubstitute(
                         score += cell[i] * ((rows[r, 0] >> i & 1) - 0.5)
                     if score + jitter > best:
                         best, gain, chosen, pair = score + jitter, score, r, (partner, signal)
-    added, literal = _cook(rows[chosen], base, pair[0], pair[1], free)
+    added, literal = _gates_of(rows[chosen], base, pair[0], pair[1], free)
     return gain, added, literal
 
 
 @kernel
-def _cook(recipe: Array, base: int, partner: int, signal: int, free: int) -> tuple[Array, int]:
+def _gates_of(recipe: Array, base: int, partner: int, signal: int, free: int) -> tuple[Array, int]:
     variables = (0, base, partner, signal, free, free + 1)
     added = np.empty((2, 4), dtype=np.int64)
     for i in range(8):
@@ -103,26 +119,16 @@ def _price(prices: Array, place: int, support: int, base: int, partner: int, sig
 
 
 @kernel
-def resubstitute_on_pairs(
-    values: Array,
-    weights: Array,
-    care: Array,
-    wrong: Array,
-    place: int,
-    base: int,
-    partner: int,
-    pool: Array,
-    prices: Array,
-    penalty: float,
-    book: tuple[Array, Array, Array],
-    free: int,
-    rng: Rng,
+def resubstitute_on_steps(
+    objective: Objective, site: Site, book: Recipes, base: int, partner: int, rng: Rng
 ) -> tuple[float, Array, int]:
     """As `resubstitute`, where the halves of the words are the two ends of a walk's steps.
 
     A step counts as wrong if just one of its ends is. That is no sum over the cells of a truth
     table, so recipes are scored one at a time, and only a sample of the larger ones.
     """
+    values, weights, penalty = objective.values, objective.weights, objective.penalty
+    place, care, wrong, pool, prices, free = site
     rows, costs, starts = book
     half = len(care) // 2
     if_off, toggled = np.empty_like(care), np.empty_like(care)
@@ -147,7 +153,7 @@ def resubstitute_on_pairs(
                 score = present - wrong_steps(if_off, toggled, values[signal], weights)
                 if score - penalty * price > gain and (signal != base or signal == 0):
                     gain, chosen, found = score - penalty * price, r, signal
-    added, literal = _cook(rows[chosen], base, partner, found, free)
+    added, literal = _gates_of(rows[chosen], base, partner, found, free)
     return gain, added, literal
 
 
@@ -164,18 +170,11 @@ def wrong_steps(wrong: Array, toggled: Array, signal: Array, weights: Array) -> 
 
 @kernel
 def _tally(
-    values: Array,
-    weights: Array,
-    rows: Array,
-    wants_zero: Array,
-    base: int,
-    pool: Array,
-    off: Array,
-    on: Array,
-    zero: Array,
-    sums: Array,
+    objective: Objective, rows: Array, wants_zero: Array, base: int, pool: Array, sums: Array
 ) -> tuple[float, float]:
     """Fill `sums` for the pool, and return the same two sums over all of `rows`."""
+    values, weights, zero = objective.values, objective.weights, objective.values[0]
+    off, on = np.empty_like(rows), np.empty_like(rows)
     for w in range(len(rows)):
         off[w], on[w] = rows[w] & ~values[base, w], rows[w] & values[base, w]
     # Counting `signal XOR wants_zero` gives the net weight with one popcount, up to this offset.
@@ -224,20 +223,10 @@ def _promising(sums: Array, total0: float, total1: float, pool: Array, rng: Rng)
 
 
 @kernel
-def graft(
-    values: Array,
-    weights: Array,
-    care: Array,
-    wrong: Array,
-    place: int,
-    pool: Array,
-    prices: Array,
-    penalty: float,
-    free: int,
-    and_only: bool,
-    rng: Rng,
-) -> tuple[float, Array, int]:
-    """Join `place` by OR, AND NOT or XOR to a conjunction that is grown to hold wrong rows."""
+def graft(objective: Objective, site: Site, and_only: bool, rng: Rng) -> tuple[float, Array, int]:
+    """Join the place by OR, AND NOT or XOR to a conjunction that is grown to hold wrong rows."""
+    values, weights, penalty = objective.values, objective.weights, objective.penalty
+    place, care, wrong, pool, prices, free = site
     mode = int(rng.random() * (2 if and_only else 2.6))
     zero, fixed, broken = np.zeros_like(care), np.empty_like(care), np.empty_like(care)
     for w in range(len(care)):

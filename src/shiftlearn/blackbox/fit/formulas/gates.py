@@ -17,6 +17,7 @@ from shiftlearn.functions.netlist import AND, XOR
 # stand in for an OR of terms that seldom overlap.
 GATE_COSTS = np.array([1.0, 1.1, 2.15, 2.15])
 NO_GATES = np.zeros((0, 4), dtype=np.int64)
+Recipes = tuple[Array, Array, Array]
 
 
 @kernel
@@ -142,7 +143,7 @@ def cost_of(gates: Array, output: int, column_costs: Array) -> float:
 
 
 @cache
-def recipes(and_only: bool = False) -> tuple[Array, Array, Array]:
+def recipes(and_only: bool = False) -> Recipes:
     """The functions of three signals that two gates compute, grouped by the signals they read.
 
     Returns rows of (truth table, gate, gate, output), their costs, and where each group starts.

@@ -1,0 +1,1 @@
+"""Which inputs and which parities the labels depend on."""

@@ -1,0 +1,1 @@
+"""The stages of a fit. `methods.py`, one level up, lists them in order."""

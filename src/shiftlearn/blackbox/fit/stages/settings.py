@@ -1,0 +1,51 @@
+"""The numbers that steer the stages. They were tuned on circuits outside the benchmark.
+
+Sizes are in literals, lengths in bits, and evidence in standard errors.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    # How long to search.
+    effort: float = 1.0  # scales the rounds, and the tries at decoding a parity
+    decoding_effort: float = 1.0  # scales those tries alone
+    round_work: float = 2e8  # words scanned in one round of annealing on 16,384 rows
+    rounds: int = 14  # from the best start
+    step_rounds: int = 5  # of those, the ones that may go to a walk's steps
+    patience: int = 4  # rounds without progress, after which the search ends
+    progress: float = 3  # the bits that a round must save
+    # Each round first loosens or tightens the price of a literal, to leave a local minimum.
+    shakes: tuple[float, ...] = (0.5, 3.0, 0.35, 8.0)
+    most_rows: int = 1 << 18  # larger tables are sampled, which bounds the time
+
+    # Where to look.
+    focus: int = 24  # the best-ranked inputs, which every move may read
+    tree_inputs: int = 128  # those on which a tree may split
+    likely: float = 3  # the evidence from which an input is worth trying
+    clear: float = 4  # that from which it surely matters
+    whole_parity: int = 12  # a larger parity stays one column, which moves do not take apart
+
+    # What the errors of a formula say. Noise does not come in runs along a walk.
+    noise_rate: float = 0.15  # more errors than this are probably not all noise
+    runs: float = 3.5  # the evidence from which errors come in runs
+    correlated: float = 1.2  # a redundancy above this means that much of the rule is missing
+
+    # Which rule to prefer.
+    small: float = 12  # a formula below this size is found at once, and is as plain as can be
+    readable: float = 60  # the largest formula that a person will read
+    and_or_bonus: float = 12  # bits; rows with no walk may barely tell an XOR from an AND
+    distilled_rows: int = 16_384  # random rows on which a formula is copied in a plainer form
+    pruning_penalty: float = 2.2  # the price of a literal that removes the lucky parts
+    pruning_gain: float = 30  # the bits that removing them must save
+    flaky_gain: float = 10  # the bits by which a flaky cause must beat the best formula
+    flaky_ratio: float = 2.5  # how much likelier it must make a failure
+
+    # Larger models.
+    smoothed_rows: int = 1 << 16
+    largest_table: int = 18  # inputs
+    voters: int = 256
+    boosted_inputs: int = 64
+    boosting_rounds: int = 80
+    optimism: float = 1.2  # the errors that a formula hides on its own rows, for each literal
