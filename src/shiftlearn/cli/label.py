@@ -1,7 +1,6 @@
 """shiftlearn label"""
 
 import re
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
@@ -91,7 +90,7 @@ def command(
             output.tell("Interrupted. Finished labels are kept: repeat the command to resume.")
             raise
     if json:
-        output.say_json(asdict(written))
+        output.say_json(written.to_dict())
     elif len(written.columns) > 1:
         output.say(f"Wrote {out}: {written.rows:,} rows with {len(written.columns):,} outputs.")
     else:

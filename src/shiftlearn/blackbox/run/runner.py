@@ -8,20 +8,21 @@ import re
 import time
 from collections import Counter
 from collections.abc import Collection, Sequence
-from contextlib import closing
+from concurrent.futures import as_completed
 from dataclasses import asdict, dataclass
-from datetime import timedelta
 from pathlib import Path
 
 import numpy as np
 
 from shiftlearn.blackbox.design.bookkeeping import verified
+from shiftlearn.blackbox.run import worker
 from shiftlearn.blackbox.run.log import Run, open_log
-from shiftlearn.blackbox.run.pool import run_rows
+from shiftlearn.blackbox.run.pool import open_pool
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array, seeded
 from shiftlearn.core.dataset import Dataset
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.durations import duration
+from shiftlearn.core.errors import InputError, ShiftlearnError, notice
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
 from shiftlearn.io.files import excerpt
@@ -36,7 +37,7 @@ _FIRST_RUNS = 10
 _ENVIRONMENT_BYTES = 200_000  # well inside what every system allows
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class CommandLabelled(Labelled):
     """`ran` rows were run now, and `reused` came from the `log`."""
 
@@ -171,20 +172,25 @@ def _run(
     if sum(len(variable) + 11 for variable in variables) > _ENVIRONMENT_BYTES:
         notice("There are too many inputs for the environment. Read them from $SHIFTLEARN_ROW.")
         variables = []
-    job = {
-        "command": command.line,
-        "timeout": command.timeout,
-        "names": table.names,
-        "variables": variables,
-        "log": log,
-    }
-    rows = (
-        {"key": keys[i], "line": int(table.lines[i]), "bits": table.x[i].tolist()} for i in pending
-    )
+    environment, waiting, running = dict(os.environ), pending[::-1], {}
     counts, started, start = Counter[int](), bool(runs), time.monotonic()
-    with closing(run_rows(job, rows, jobs)) as results:
-        for done, result in enumerate(results, 1):
-            runs[result["row"]] = run = Run.of(result)
+    with open_pool(min(jobs, len(pending) or 1)) as pool:
+        for done in range(1, len(pending) + 1):
+            while waiting and len(running) < jobs:
+                bits = table.x[i := waiting.pop()].tolist()
+                row = json.dumps(dict(zip(table.names, bits, strict=True)))
+                given = dict(zip(variables, map(str, bits), strict=False))
+                given = environment | given | {"SHIFTLEARN_LINE": str(table.lines[i])}
+                running[pool.submit(worker.run, command.line, given, row, command.timeout)] = i
+            key = keys[running.pop(ended := next(as_completed(running)))]
+            if error := ended.exception():
+                raise ShiftlearnError(f"a worker could not run the command: {error}")
+            status, seconds, output = ended.result()
+            runs[key] = run = Run(status, output if status != 0 else "")
+            entry = {"row": key, "seconds": seconds} | asdict(run)
+            os.write(log, json.dumps(entry).encode() + b"\n")
+            if seconds > 1:
+                os.fsync(log)
             counts[command.label(run)] += 1
             started |= not command.could_not_start(run)
             if not started and done == min(_FIRST_RUNS, len(pending)):
@@ -196,10 +202,10 @@ def _run(
             if done == 3 * jobs:
                 left = (time.monotonic() - start) * (len(pending) - done) / done
                 if left > 60:
-                    notice(f"The runs will take about {timedelta(seconds=round(left))} (h:mm:ss).")
+                    notice(f"The runs will take about {duration(left)}.")
             if progress:
-                status = f"{counts[0]:,} passed, {counts[1]:,} failed, {counts[ABSENT]:,} missing"
-                progress(done, len(pending), status)
+                tally = f"{counts[0]:,} passed, {counts[1]:,} failed, {counts[ABSENT]:,} missing"
+                progress(done, len(pending), tally)
 
 
 def _explain(labels: Array, runs: list[Run | None], table: Dataset) -> None:

@@ -1,23 +1,21 @@
-"""A process that runs a command for one row after another, and outlives its parent to clean up.
+"""What a worker of the pool does: run one command, and kill everything that it started.
 
-The runner starts this file as a script, in a session of its own. The first line on stdin is the
-job and each later one is a row. When stdin closes, as it does however the runner dies, the
-running command and everything that it started are killed. Results are appended to the log here,
-so that none is lost on its way to the runner.
+A worker has a session of its own, so that it outlives the runner to clean up. It watches a pipe,
+the lifeline, which closes however the runner stops.
 """
 
 import ctypes
-import json
 import os
 import selectors
 import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from contextlib import suppress
+from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any
 
 import psutil
 
@@ -25,72 +23,70 @@ _PR_SET_CHILD_SUBREAPER = 36
 _TAIL_BYTES = 1000
 _GRACE_SECONDS = 0.5
 
+_busy = threading.Lock()
+_lifeline: Connection
+_wakeups: int  # readable when a child has ended
 
-def main() -> None:
+
+def start(lifeline: Connection, runner: int) -> None:
+    global _lifeline, _wakeups
+    os.setsid()
     if sys.platform == "linux":
         # Orphans become our children, so even one that detaches itself can be found.
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        signal.signal(number, lambda *_: sys.exit(1))
-    wakeups, notifier = os.pipe()
+        signal.signal(number, lambda *_: sys.exit("it was killed"))
+    _lifeline, (_wakeups, notifier) = lifeline, os.pipe()
     os.set_blocking(notifier, False)
     signal.set_wakeup_fd(notifier, warn_on_full_buffer=False)
     signal.signal(signal.SIGCHLD, lambda *_: None)
-    if not (first := sys.stdin.readline()).endswith("\n"):
-        return
-    job = json.loads(first)
-    with tempfile.TemporaryDirectory(prefix="shiftlearn-") as folder:
-        while (request := sys.stdin.readline()).endswith("\n"):
+    threading.Thread(target=_exit_after, args=(runner,), daemon=True).start()
+
+
+def _exit_after(runner: int) -> None:
+    _lifeline.poll(None)
+    while os.getppid() == runner:
+        time.sleep(0.05)
+    with _busy:
+        os._exit(0)
+
+
+def run(
+    line: str, environment: dict[str, str], row: str, timeout: float | None
+) -> tuple[int | None, float, str]:
+    """The status, the seconds and the last output. None is a timeout, and below 0 a signal."""
+    with _busy, tempfile.TemporaryDirectory(prefix="shiftlearn-") as folder:
+        (file := Path(folder, "row.json")).write_text(row)
+        start = time.monotonic()
+        with subprocess.Popen(
+            line,
+            shell=True,
+            env=environment | {"SHIFTLEARN_ROW": str(file)},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            process_group=0,
+        ) as process:
             try:
-                result = _run(job, json.loads(request), Path(folder, "row.json"), wakeups)
-            except OSError as error:
-                result = {"error": str(error)}
-            with suppress(BrokenPipeError):
-                os.write(sys.stdout.fileno(), json.dumps(result).encode() + b"\n")
+                output = _watch(process, start + (timeout or float("inf")))
+                seconds = round(time.monotonic() - start, 3)
+                return process.poll(), seconds, output.decode(errors="replace").strip()
+            finally:
+                _kill_descendants(process)
 
 
-def _run(job: dict[str, Any], row: dict[str, Any], file: Path, wakeups: int) -> dict[str, Any]:
-    file.write_text(json.dumps(dict(zip(job["names"], row["bits"], strict=True))))
-    environment = os.environ | dict(zip(job["variables"], map(str, row["bits"]), strict=False))
-    environment |= {"SHIFTLEARN_ROW": str(file), "SHIFTLEARN_LINE": str(row["line"])}
-    start = time.monotonic()
-    with subprocess.Popen(
-        job["command"],
-        shell=True,
-        env=environment,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        process_group=0,
-    ) as process:
-        try:
-            output = _watch(process, start + (job["timeout"] or float("inf")), wakeups)
-            seconds = time.monotonic() - start
-            # A status of None is a timeout, and a negative one is a signal.
-            result = {"row": row["key"], "status": process.poll(), "seconds": round(seconds, 3)}
-            if result["status"] != 0:
-                result["output"] = output.decode(errors="replace").strip()
-            os.write(job["log"], json.dumps(result).encode() + b"\n")
-            if seconds > 1:
-                os.fsync(job["log"])
-            return result
-        finally:
-            _kill_descendants(process)
-
-
-def _watch(process: subprocess.Popen[bytes], deadline: float, wakeups: int) -> bytes:
+def _watch(process: subprocess.Popen[bytes], deadline: float) -> bytes:
     """Wait for the command to end or run out of time, and return the end of its output."""
     assert process.stdout is not None
     pipe, tail = process.stdout.fileno(), b""
     os.set_blocking(pipe, False)
     with selectors.DefaultSelector() as selector:
-        for descriptor in (sys.stdin.fileno(), pipe, wakeups):
+        for descriptor in (_lifeline.fileno(), pipe, _wakeups):
             selector.register(descriptor, selectors.EVENT_READ)
         while process.poll() is None and (left := deadline - time.monotonic()) > 0:
             for key, _ in selector.select(min(left, 60)):
-                if key.fd == sys.stdin.fileno():
-                    if process.poll() is None:
-                        sys.exit(0)
+                if key.fd == _lifeline.fileno():
+                    sys.exit("the runner has stopped")
                 elif not (chunk := os.read(key.fd, 1 << 16)):
                     selector.unregister(key.fd)
                 elif key.fd == pipe:
@@ -129,7 +125,3 @@ def _any_child_runs() -> bool:
     except ChildProcessError:
         return False
     return True
-
-
-if __name__ == "__main__":
-    main()

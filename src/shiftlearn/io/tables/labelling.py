@@ -8,6 +8,7 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.results import Result
 from shiftlearn.io.tables import scanning, words
 from shiftlearn.io.tables.matching import InputReader, match_inputs
 from shiftlearn.io.tables.sheet import Block, Column, Sheet
@@ -15,9 +16,11 @@ from shiftlearn.io.tables.vocabulary import ABSENT
 from shiftlearn.io.tables.writer import csv_line
 
 
-@dataclass(frozen=True)
-class Labelled:
+@dataclass(frozen=True, repr=False)
+class Labelled(Result):
     """What was written. `ones` counts the 1s in each of the new `columns`."""
+
+    shown = ("path", "rows", "ones", "missing")
 
     path: str
     columns: tuple[str, ...]
