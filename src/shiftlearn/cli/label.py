@@ -11,6 +11,30 @@ from shiftlearn.cli.overwriting import refuse_overwriting_target
 from shiftlearn.cli.progress import progress
 from shiftlearn.core.errors import InputError
 
+Timeout = Annotated[
+    float | None,
+    Option("--timeout", help="Seconds until a run is stopped, as one that cannot be tested."),
+]
+TimeoutFails = Annotated[
+    bool, Option("--timeout-fails", help="Count a run that reaches --timeout as a failure.")
+]
+Match = Annotated[
+    str | None,
+    Option(
+        "--match",
+        metavar="REGEX",
+        help="A failure counts only if its output holds this. Any other cannot be tested.",
+    ),
+]
+PassCodes = Annotated[str, Option("--pass-codes", help="The exit statuses that mean a pass, 0.")]
+FailCodes = Annotated[
+    str,
+    Option(
+        "--fail-codes",
+        help="The exit statuses that mean a failure, 1, such as 1-124,134. 128 + n is signal n.",
+    ),
+]
+
 
 def command(
     arguments: Annotated[
@@ -34,15 +58,11 @@ def command(
     noise: options.Noise = 0.0,
     seed: options.Seed = 0,
     jobs: options.Jobs = None,
-    timeout: Annotated[
-        float | None, Option("--timeout", help="Seconds until a run is stopped and gets no label.")
-    ] = None,
-    pass_codes: Annotated[
-        str, Option("--pass-codes", help="The exit statuses that mean label 0.")
-    ] = "0",
-    fail_codes: Annotated[
-        str, Option("--fail-codes", help="The exit statuses that mean label 1, such as 1-124,134.")
-    ] = "1",
+    timeout: Timeout = None,
+    timeout_fails: TimeoutFails = False,
+    match: Match = None,
+    pass_codes: PassCodes = "0",
+    fail_codes: FailCodes = "1",
     retry_missing: Annotated[
         bool, Option("--retry-missing", help="Run again the rows that got no label.")
     ] = False,
@@ -62,9 +82,10 @@ def command(
             "'label --command CMD queries.csv -o labels.csv' with CMD in quotes"
         )
     if shell_line is None:
-        if restart or retry_missing or (timeout, pass_codes, fail_codes) != (None, "0", "1"):
+        judging = (timeout, timeout_fails, match, pass_codes, fail_codes)
+        if restart or retry_missing or judging != (None, False, None, "0", "1"):
             raise InputError(
-                "--timeout, --restart, --retry-missing and exit statuses need --command"
+                "--timeout, --match, --restart, --retry-missing and exit statuses need --command"
             )
         refuse_overwriting_target(out, arguments[0])
         written = label(arguments[0], arguments[1], out, noise=noise, seed=seed)
@@ -79,8 +100,10 @@ def command(
                     out,
                     jobs=jobs,
                     timeout=timeout,
-                    pass_codes=_statuses(pass_codes, "--pass-codes"),
-                    fail_codes=_statuses(fail_codes, "--fail-codes"),
+                    pass_codes=statuses(pass_codes, "--pass-codes"),
+                    fail_codes=statuses(fail_codes, "--fail-codes"),
+                    match=match,
+                    timeout_fails=timeout_fails,
                     seed=seed,
                     retry_missing=retry_missing,
                     restart=restart,
@@ -101,15 +124,14 @@ def command(
         )
 
 
-def _statuses(text: str, flag: str) -> set[int]:
+def statuses(text: str, flag: str) -> set[int]:
     """The numbers in a list such as 1-124,134."""
-    statuses: set[int] = set()
+    numbers: set[int] = set()
     for part in text.split(","):
         match = re.fullmatch(r"\s*(\d{1,3})(?:-(\d{1,3}))?\s*", part)
         if not match or not int(match[1]) <= int(match[2] or match[1]) <= 255:
             raise InputError(
                 f"{flag} needs statuses from 0 to 255, such as 1-124,134, not '{text}'"
             )
-        statuses.update(range(int(match[1]), int(match[2] or match[1]) + 1))
-    # A shell reports death by signal n as 128 + n, unless it dies of the signal itself.
-    return statuses | {128 - status for status in statuses if status > 128}
+        numbers.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return numbers

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 
-from shiftlearn.blackbox.run.runner import Command, CommandLabelled, run_table
+from shiftlearn.blackbox.run.backups import keeping_labels
+from shiftlearn.blackbox.run.command import Command
+from shiftlearn.blackbox.run.table import CommandLabelled, run_table
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Bits, seeded
 from shiftlearn.core.cores import job_count
@@ -42,7 +44,8 @@ def label(
         inputs, outputs = source.input_names, source.output_names
     else:
         inputs, outputs = source.names, None
-    written = label_table(queries, out, inputs, source.reads(), evaluate, outputs)
+    with keeping_labels(out):
+        written = label_table(queries, out, inputs, source.reads(), evaluate, outputs)
     if written.missing:
         notice(f"No label for {written.missing:,} of {written.rows:,} rows: an input is missing.")
     return written
@@ -57,6 +60,8 @@ def label_with_command(
     timeout: float | None = None,
     pass_codes: Collection[int] = (0,),
     fail_codes: Collection[int] = (1,),
+    match: str | None = None,
+    timeout_fails: bool = False,
     seed: int = 0,
     retry_missing: bool = False,
     restart: bool = False,
@@ -66,11 +71,13 @@ def label_with_command(
 
     The row is in the JSON file that $SHIFTLEARN_ROW names, and in variables such as $FLAG_debug.
     An exit status in `pass_codes` is label 0, one in `fail_codes` is label 1, and anything else is
-    a missing label. Runs are logged beside `out`, so that a second call does only what is left.
+    a missing label; 128 + n stands for signal n. With `match`, a failure counts only if its output
+    holds that regular expression. With `timeout_fails`, a run that times out is a failure.
+    Runs are logged beside `out`, so that a second call does only what is left.
     `progress` is called with the runs done, the runs in all and a line of status.
     """
     return run_table(
-        Command(command, timeout, pass_codes, fail_codes),
+        Command(command, timeout, pass_codes, fail_codes, match, timeout_fails),
         queries,
         out,
         jobs=job_count(None) if jobs is None else jobs,

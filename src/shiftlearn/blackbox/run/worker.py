@@ -5,6 +5,7 @@ the lifeline, which closes however the runner stops.
 """
 
 import ctypes
+import errno
 import os
 import selectors
 import signal
@@ -19,9 +20,13 @@ from pathlib import Path
 
 import psutil
 
+from shiftlearn.blackbox.run.printed import Printed
+from shiftlearn.blackbox.run.runs import FOLDER, Run, Task
+
 _PR_SET_CHILD_SUBREAPER = 36
-_TAIL_BYTES = 1000
+_PIPE_BYTES = 1 << 17  # more than a pipe holds
 _GRACE_SECONDS = 0.5
+_SHELL_STATUSES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126}
 
 _busy = threading.Lock()
 _lifeline: Connection
@@ -51,49 +56,73 @@ def _exit_after(runner: int) -> None:
         os._exit(0)
 
 
-def run(
-    line: str, environment: dict[str, str], row: str, timeout: float | None
-) -> tuple[int | None, float, str]:
-    """The status, the seconds and the last output. None is a timeout, and below 0 a signal."""
-    with _busy, tempfile.TemporaryDirectory(prefix="shiftlearn-") as folder:
-        (file := Path(folder, "row.json")).write_text(row)
+def run(task: Task) -> Run:
+    with _busy, _own_folder() as folder:
+        if _lifeline.poll():
+            sys.exit("the runner has stopped")
+        Path(folder, "tmp").mkdir()
+        for name, text in task.files.items():
+            Path(folder, name).write_bytes(os.fsencode(text))
+        environment = task.environment | {"TMPDIR": f"{FOLDER}/tmp"}
         start = time.monotonic()
-        with subprocess.Popen(
-            line,
-            shell=True,
-            env=environment | {"SHIFTLEARN_ROW": str(file)},
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            process_group=0,
-        ) as process:
+        try:
+            process = subprocess.Popen(
+                [word.replace(FOLDER, folder) for word in task.words],
+                env={name: text.replace(FOLDER, folder) for name, text in environment.items()},
+                cwd=task.directory,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                process_group=0,
+            )
+        except OSError as error:
+            if error.errno not in _SHELL_STATUSES:
+                raise
+            return Run(_SHELL_STATUSES[error.errno], f"{task.words[0]}: {error.strerror}")
+        with process:
             try:
-                output = _watch(process, start + (timeout or float("inf")))
-                seconds = round(time.monotonic() - start, 3)
-                return process.poll(), seconds, output.decode(errors="replace").strip()
+                printed = Printed(task.pattern)
+                _watch(process, start + (task.timeout or float("inf")), printed)
+                status, seconds = process.poll(), time.monotonic() - start
             finally:
                 _kill_descendants(process)
+    number = printed.number() if task.outcome == "number" else None
+    return Run(
+        status,
+        printed.tail() if status != 0 or (task.outcome == "number" and number is None) else "",
+        round(seconds, 6 if task.outcome == "time" else 3),
+        task.pattern,
+        printed.matches(),
+        number,
+        printed.events() if task.outcome == "events" else (),
+    )
 
 
-def _watch(process: subprocess.Popen[bytes], deadline: float) -> bytes:
-    """Wait for the command to end or run out of time, and return the end of its output."""
-    assert process.stdout is not None
-    pipe, tail = process.stdout.fileno(), b""
-    os.set_blocking(pipe, False)
+def _own_folder() -> tempfile.TemporaryDirectory[str]:
+    # An earlier run may have removed the parent. The dot hides ours from another's `rm -r *`.
+    Path(tempfile.gettempdir()).mkdir(parents=True, exist_ok=True)
+    return tempfile.TemporaryDirectory(prefix=".shiftlearn-", ignore_cleanup_errors=True)
+
+
+def _watch(process: subprocess.Popen[bytes], deadline: float, printed: Printed) -> None:
+    """Collect the command's output until it ends or runs out of time."""
+    assert process.stdout and process.stderr
+    pipes = (process.stdout.fileno(), process.stderr.fileno())
     with selectors.DefaultSelector() as selector:
-        for descriptor in (_lifeline.fileno(), pipe, _wakeups):
+        for descriptor in (_lifeline.fileno(), _wakeups, *pipes):
             selector.register(descriptor, selectors.EVENT_READ)
-        while process.poll() is None and (left := deadline - time.monotonic()) > 0:
-            for key, _ in selector.select(min(left, 60)):
+        ended = False
+        while not ended:
+            # One more round after the end takes what is left in the pipes.
+            left = deadline - time.monotonic()
+            ended = process.poll() is not None or left <= 0
+            for key, _ in selector.select(0 if ended else min(left, 60)):
                 if key.fd == _lifeline.fileno():
                     sys.exit("the runner has stopped")
-                elif not (chunk := os.read(key.fd, 1 << 16)):
+                elif not (chunk := os.read(key.fd, _PIPE_BYTES)):
                     selector.unregister(key.fd)
-                elif key.fd == pipe:
-                    tail = (tail + chunk)[-_TAIL_BYTES:]
-    with suppress(BlockingIOError):
-        tail += os.read(pipe, 1 << 16)
-    return tail[-_TAIL_BYTES:]
+                elif key.fd in pipes:
+                    printed.add(chunk, key.fd == pipes[0])
 
 
 def _kill_descendants(process: subprocess.Popen[bytes]) -> None:

@@ -10,8 +10,8 @@ import psutil
 import pytest
 
 from shiftlearn.blackbox.run import log as runner_log
-from shiftlearn.blackbox.run.log import Run, open_log
-from shiftlearn.blackbox.run.runner import variable_names
+from shiftlearn.blackbox.run.invocation import variable_names
+from shiftlearn.blackbox.run.log import open_log
 from shiftlearn.core.bits import cube
 from shiftlearn.core.errors import InputError
 from shiftlearn.io.tables.reader import read_table
@@ -167,5 +167,6 @@ def test_one_runner_at_a_time(monkeypatch):
 
 def test_a_version_1_log_still_loads():
     Path("log").write_bytes((Path(__file__).parents[2] / "stored/v1/runs.jsonl").read_bytes())
-    with open_log(Path("log")) as (_, runs):
-        assert list(runs.values()) == [Run(0), Run(1, "failed"), Run(None)]
+    with open_log(Path("log")) as log:
+        runs = [(run.status, run.output) for run in log.runs.values()]
+    assert runs == [(0, ""), (1, "failed"), (None, "")]

@@ -1,0 +1,59 @@
+"""Keeping the labels that a new table would take the place of."""
+
+import filecmp
+import os
+import shutil
+import zlib
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import count, zip_longest
+from pathlib import Path
+
+from shiftlearn.core.atomic import PathLike, atomic_writer
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.io.tables import words
+from shiftlearn.io.tables.sheet import Sheet
+
+
+@contextmanager
+def keeping_labels(out: PathLike) -> Iterator[None]:
+    """If the block changes or drops a label in `out`, the old file stays as NAME.old1.csv."""
+    path = Path(out)
+    before = array("I", _labels(path) if path.is_file() else ())
+    if not any(before):
+        yield
+        return
+    older = []
+    for number in count(1):
+        if not (backup := path.with_suffix(f".old{number}{path.suffix}")).exists():
+            break
+        older.append(backup)
+    try:
+        os.link(path.resolve(), backup)
+    except OSError:  # not every disk has links
+        with path.open("rb") as source, atomic_writer(backup) as copy:
+            shutil.copyfileobj(source, copy)
+    try:
+        yield
+    finally:
+        pairs = zip_longest(before, _labels(path))
+        if all(not old or old == new for old, new in pairs):
+            backup.unlink()
+        else:
+            if twin := next((other for other in older if filecmp.cmp(other, backup, False)), None):
+                backup.unlink()
+            notice(f"Labels in {path} were replaced. The old table is kept as {twin or backup}.")
+
+
+def _labels(path: Path) -> Iterator[int]:
+    """A checksum of each row's label, whatever a bit's spelling. It is 0 where there is none."""
+    with suppress(InputError):
+        sheet = Sheet(path)
+        columns = [column.position for column in sheet.columns if column.is_label]
+        for block in sheet.blocks() if columns else ():
+            for cells in zip(*map(block.cells, columns), strict=True):
+                spelled = (
+                    str(words.BITS.get(cell.strip().lower(), cell.strip())) for cell in cells
+                )
+                yield zlib.crc32("".join(spelled).encode(errors="replace"))

@@ -1,0 +1,135 @@
+"""The labeller that runs a command for each row, and resumes from its log."""
+
+import hashlib
+import json
+import secrets
+from collections.abc import Iterable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from shiftlearn.blackbox.run.command import Command, last_words, shell_status
+from shiftlearn.blackbox.run.invocation import Invocation
+from shiftlearn.blackbox.run.labeller import Answer, Labeller
+from shiftlearn.blackbox.run.log import open_log
+from shiftlearn.blackbox.run.pool import open_pool
+from shiftlearn.blackbox.run.runs import Run, Task
+from shiftlearn.core.bits import Bits
+from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.limits import require_range
+from shiftlearn.core.space.inputs import InputSpace
+
+MOST_JOBS = 1024
+FIRST_RUNS = 10  # if so many cannot start, the fault is the command's and not the rows'
+
+
+class ProcessLabeller(Labeller):
+    """Runs a process for each row. A subclass says which, in `_prepare` and `_task`."""
+
+    def __init__(self, command: Command, log: Path, *, jobs: int, restart: bool) -> None:
+        require_range("--jobs", jobs, 1, MOST_JOBS)
+        self.command, self.jobs = command, jobs
+        self._path, self._restart = log, restart
+        self._false_starts: int | None = 0  # None once a run has started
+
+    def _prepare(self) -> object:
+        """Set `space`, and return what identifies the job in the log."""
+        raise NotImplementedError
+
+    def _task(self, row: Bits) -> Task:
+        raise NotImplementedError
+
+    def _begin(self) -> None:
+        """Make any runs that must come first."""
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._log = stack.enter_context(open_log(self._path, self._restart))
+            self._pool = stack.enter_context(open_pool(self.jobs, self._log))
+            identity = json.dumps([self._prepare(), sorted(self.space.names)])
+            self._job = hashlib.blake2b(identity.encode(), digest_size=10).hexdigest()
+            self._by_name = sorted(range(self.space.d), key=self.space.names.__getitem__)
+            self.history = self._resume()
+            self._begin()
+            self._opened = stack.pop_all()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._opened.close()
+
+    def submit(self, rows: Bits) -> None:
+        for row in np.asarray(rows, dtype=np.uint8):
+            bits = np.packbits(row[self._by_name]).tobytes().hex()
+            self._pool.start(f"{self._job}.{secrets.token_hex(6)}", self._task(row), bits)
+            self.running += 1
+
+    def wait(self) -> Answer:
+        key, run = self._pool.wait()
+        self.running -= 1
+        if self._false_starts is not None and self.command.could_not_start(run):
+            self._false_starts += 1
+            if self._false_starts == FIRST_RUNS:
+                raise InputError(self.command.why_not_started(run))
+        else:
+            self._false_starts = None
+        if run.status and self.command.is_unlisted(run) and self.command.outcome == "status":
+            notice(
+                f"A row cannot be tested, since {self.command.describe(run)}. If that is the "
+                f"failure, give --fail-codes {shell_status(run.status)}."
+            )
+        return self._answer(key, run)
+
+    def forget(self, answers: Iterable[Answer]) -> None:
+        self._log.forget(answer.key for answer in answers)
+
+    def _answer(self, key: str, run: Run) -> Answer:
+        row = np.empty(self.space.d, dtype=np.uint8)
+        packed = np.frombuffer(bytes.fromhex(run.bits), dtype=np.uint8)
+        row[self._by_name] = np.unpackbits(packed)[: self.space.d]
+        value = self.command.value(run)
+        plain = value is not None and (value == 0 or self.command.outcome in ("number", "time"))
+        note = "" if plain else f"{self.command.describe(run)}.{last_words(run)}"
+        return Answer(row, value, run.events, note, run.seconds, key)
+
+    def _resume(self) -> list[Answer]:
+        own = {key: run for key, run in self._log.runs.items() if key.startswith(self._job)}
+        if not own and any(run.bits for run in self._log.runs.values()):
+            notice(
+                f"{self._path} is from another command or other inputs, so none of it is reused."
+            )
+        answers = []
+        for key, run in own.items():
+            if self.command.can_judge(run) and not self.command.could_not_start(run):
+                with suppress(ValueError):  # a damaged line
+                    answers.append(self._answer(key, run))
+        # Where nothing could be tested, the user has probably mended the command since.
+        if all(answer.value is None for answer in answers):
+            return []
+        self._false_starts = None
+        valid = self.space.valid(np.array([answer.row for answer in answers]))
+        return [answer for answer, allowed in zip(answers, valid, strict=True) if allowed]
+
+
+class CommandLabeller(ProcessLabeller):
+    def __init__(
+        self,
+        command: Command,
+        space: InputSpace,
+        log: Path,
+        *,
+        jobs: int = 1,
+        restart: bool = False,
+    ) -> None:
+        super().__init__(command, log, jobs=jobs, restart=restart)
+        self.space, self._invocation = space, Invocation(command, space)
+
+    def _prepare(self) -> object:
+        return [self.command.words, self.command.outcome]
+
+    def _task(self, row: Bits) -> Task:
+        return self._invocation.task(row)
+
+    def reproducer(self, row: Bits) -> str:
+        return self._invocation.reproducer(row, self._path.parent / "rows")
