@@ -123,15 +123,14 @@ def test_a_spectral_table_fills_cells_that_it_never_saw():
     assert (table(cube(14)) != target(cube(14))).mean() < 0.01
 
 
-def test_converted_trees_agree_with_scikit_learn(monkeypatch):
-    from sklearn.ensemble import HistGradientBoostingClassifier as Source
+def test_boosted_trees_do_as_well_as_scikit_learns():
+    from sklearn.ensemble import HistGradientBoostingClassifier
 
-    models, original = [], Source.fit
-    monkeypatch.setattr(Source, "fit", lambda *args: models.append(original(*args)) or models[0])
-    x, feature, inputs = uniform(1500, 12), Parity(12, [0, 1, 2]), np.arange(3, 11)
-    y = (x[:, 3:9].sum(axis=1) + 2 * feature(x) > 4).view(np.uint8)
-    trees = smoothers.boosted_trees(x, y, inputs, [feature], rounds=15)
-    x = cube(12)
-    scores = models[0].decision_function(np.column_stack([x[:, inputs], feature(x)]))
-    assert (trees(x) == (scores > 0))[np.abs(scores) > 0.01].all()
-    assert set(range(9)) <= set(trees.reads()) <= set(range(11))
+    x, feature, inputs = uniform(6000, 24), Parity(24, [0, 1, 2]), np.arange(3, 23)
+    y = (x[:, 3:18].sum(axis=1) + 3 * feature(x) > 8).view(np.uint8)
+    trees = smoothers.boosted_trees(x[:3000], y[:3000], inputs, [feature], rounds=40)
+    columns = np.column_stack([x[:, inputs], feature(x)])
+    peer = HistGradientBoostingClassifier(learning_rate=0.15, max_iter=40, max_leaf_nodes=40)
+    accuracy = peer.fit(columns[:3000], y[:3000]).score(columns[3000:], y[3000:])
+    assert (trees(x[3000:]) == y[3000:]).mean() > accuracy - 0.015 > 0.85
+    assert set(range(18)) <= set(trees.reads()) <= set(range(23))

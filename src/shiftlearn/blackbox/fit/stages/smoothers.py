@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit
 
 from shiftlearn.analysis.walsh import walsh_hadamard
 from shiftlearn.core.bits import Array, Bits, bits_of, cells, signs
@@ -12,8 +13,8 @@ from shiftlearn.functions.junta import Junta
 from shiftlearn.functions.parity import Parity
 from shiftlearn.functions.vote import Vote
 
-_LEAF_SCALE = 1024
-_VOTE_SCALE = 64
+_LEAF_SCALE, _VOTE_SCALE = 1024, 64  # for rounding to whole numbers, which add up exactly
+_LEAVES, _LEARNING_RATE, _RIDGE, _LEAST_LEAF, _PATIENCE = 40, 0.15, 1.0, 10, 8
 
 
 def spectral_table(x: Bits, y: Bits, inputs: Array) -> Junta:
@@ -41,8 +42,6 @@ def spectral_table(x: Bits, y: Bits, inputs: Array) -> Junta:
 
 def weighted_vote(x: Bits, y: Bits, inputs: Array) -> Vote:
     """Logistic regression, with its weights rounded to whole numbers."""
-    from scipy.special import expit
-
     columns = np.column_stack([x[:, inputs], np.ones(len(x), dtype=np.uint8)]).astype(np.float32)
     weights = np.zeros(len(inputs) + 1)
     for _ in range(6):
@@ -60,32 +59,58 @@ def weighted_vote(x: Bits, y: Bits, inputs: Array) -> Vote:
 def boosted_trees(
     x: Bits, y: Bits, inputs: Array, features: Sequence[BooleanFunction], rounds: int
 ) -> BoostedTrees:
-    """scikit-learn's boosted trees on some inputs and features, as a native function."""
-    from sklearn.ensemble import HistGradientBoostingClassifier
-
-    d = x.shape[1]
-    columns = np.column_stack([x[:, inputs], *(feature.evaluate(x) for feature in features)])
+    """Newton boosting on some inputs and features, until a tenth of the rows stop gaining."""
+    # scikit-learn's histogram trees are private, and its public trees took 5 to 7 times as long.
+    d, checking = x.shape[1], np.arange(len(y)) % 10 == 0
+    parts = (feature.evaluate(x) for feature in features)
+    columns = np.ascontiguousarray(np.column_stack([x[:, inputs], *parts]), dtype=np.float32)
     signals = np.concatenate([inputs, d + np.arange(len(features))])
-    model = HistGradientBoostingClassifier(
-        learning_rate=0.15,
-        max_iter=rounds,
-        max_leaf_nodes=40,
-        max_bins=2,
-        min_samples_leaf=10,
-        l2_regularization=1.0,
-        early_stopping=True,
-        n_iter_no_change=8,
-        random_state=0,
-    ).fit(columns, y)
-    # scikit-learn has no public view of these trees. A test compares the copy with its source.
-    trees = [predictor.nodes for (predictor,) in model._predictors]
-    roots = np.cumsum([0, *map(len, trees)])[:-1]
-    nodes = np.concatenate(trees)
-    leaf = nodes["is_leaf"] == 1
-    shift = np.repeat(roots, list(map(len, trees)))
-    table = np.column_stack(
-        [signals[nodes["feature_idx"]], nodes["left"] + shift, nodes["right"] + shift]
-    )
-    values = np.rint(_LEAF_SCALE * nodes["value"] * leaf).astype(np.int64)
-    threshold = round(-_LEAF_SCALE * model._baseline_prediction.item())
-    return BoostedTrees(d, features, table * ~leaf[:, None], values, roots, threshold)
+    prior = np.log(y.mean() / (1 - y.mean()))
+    scores, losses, values, roots = np.full(len(y), prior), [], [], []
+    nodes: list[tuple[int, int, int]] = []
+    while len(roots) < rounds and (not losses or len(losses) - np.argmin(losses) <= _PATIENCE):
+        chance = expit(scores)
+        terms = np.column_stack([y - chance, chance * (1 - chance), np.ones(len(y))])
+        terms = (terms * ~checking[:, None]).astype(np.float32)
+        roots.append(root := len(nodes))
+        for rows, column, child in _newton_tree(columns, terms):
+            if child:
+                nodes.append((signals[column], root + child, root + child + 1))
+                values.append(0)
+                continue
+            gradient, hessian, _ = terms[rows].sum(axis=0)
+            nodes.append((0, 0, 0))
+            values.append(round(_LEAF_SCALE * _LEARNING_RATE * gradient / (hessian + _RIDGE)))
+            scores[rows] += values[-1] / _LEAF_SCALE
+        losses.append(np.logaddexp(0, signs(y[checking]) * scores[checking]).sum())
+    return BoostedTrees(d, features, nodes, values, roots, round(-_LEAF_SCALE * prior))
+
+
+def _newton_tree(columns: Array, terms: Array) -> list[tuple[Array, int, int]]:
+    """Each node's rows, best column and first child, which is 0 for a leaf. Best splits go first.
+
+    `terms` holds each row's gradient, its second derivative and its count.
+    """
+    nodes: list[tuple[Array, int, int]] = []
+    leaves: dict[int, tuple[float, Array]] = {}
+
+    def sums(rows: Array) -> Array:
+        on = terms[rows].T @ columns[rows]
+        return np.stack([terms[rows].sum(axis=0)[:, None] - on, on], axis=1)
+
+    def add(rows: Array, sides: Array) -> None:
+        gradient, hessian, count = sides
+        gains = (gradient**2 / (hessian + _RIDGE)).sum(axis=0) * (count >= _LEAST_LEAF).all(axis=0)
+        unsplit = gradient[:, 0].sum() ** 2 / (hessian[:, 0].sum() + _RIDGE)
+        leaves[len(nodes)] = gains.max() - unsplit, sides
+        nodes.append((rows, int(gains.argmax()), 0))
+
+    add(everything := np.arange(len(terms)), sums(everything))
+    while len(leaves) < _LEAVES and leaves[node := max(leaves, key=lambda n: leaves[n][0])][0] > 0:
+        (rows, column, _), (_, sides) = nodes[node], leaves.pop(node)
+        nodes[node] = rows, column, len(nodes)
+        on = columns[rows, column] > 0
+        smaller = sums(fewer := min(halves := (rows[~on], rows[on]), key=len))
+        for half in halves:
+            add(half, smaller if half is fewer else sides - smaller)
+    return nodes
