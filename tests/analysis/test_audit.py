@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from shiftlearn.analysis.audit import _fisher, assess
+from shiftlearn.analysis.audit import assess, assess_by_queries
+from shiftlearn.analysis.rates import fisher_test
 from shiftlearn.core.bits import seeded
 
 
@@ -53,8 +54,32 @@ def test_single_labels_count_noise_as_error_unless_it_is_declared():
     assert (unknown.verdict, declared.verdict) == ("approximate", "consistent")
 
 
+@pytest.mark.parametrize(
+    ("error", "n", "verdict"),
+    [(0, 1200, "consistent"), (0.2, 1200, "approximate"), (0.5, 1200, "none"), (0, 8, "none")],
+)
+def test_verdicts_from_single_labels_of_known_noise(error, n, verdict):
+    audits = (audit(seed, n, error, (0.05, 0.05), copies=1) for seed in range(100))
+    assert sum(assess(*rows, noise=0.05).verdict == verdict for rows in audits) >= 97
+
+
+def test_a_constant_is_no_finding_and_its_interval_has_the_noise_taken_out():
+    labels = (np.arange(200) < 50).astype(np.uint8)
+    result = assess(np.zeros(200, dtype=np.uint8), labels[:, None], 0.1)
+    expected = (np.array(binomtest(50, 200).proportion_ci()) - 0.1) / 0.8
+    assert result.interval == pytest.approx(expected) and result.verdict == "none"
+
+
+@pytest.mark.parametrize(
+    ("own", "verdict"), [(1, "consistent"), (0.8, "approximate"), (0.5, "none")]
+)
+def test_verdicts_from_queries(own, verdict):
+    result = assess_by_queries(own, constant=-0.5, tolerance=0.01)
+    assert (result.verdict, result.error) == (verdict, pytest.approx((1 - own) / 2))
+
+
 @pytest.mark.parametrize("counts", [(7, 10, 2, 30), (0, 5, 3, 9), (40, 400, 41, 390)])
 def test_fishers_test_agrees_with_scipy(counts):
     k, m, other_k, other_m = counts
     expected = fisher_exact([[k, m - k], [other_k, other_m - other_k]], alternative="greater")
-    assert _fisher(*counts) == pytest.approx(expected.pvalue)
+    assert fisher_test(*counts) == pytest.approx(expected.pvalue)

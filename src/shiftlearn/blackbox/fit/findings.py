@@ -118,7 +118,7 @@ def _reason(verdict: str, result: Assessment, y: Bits, useful: int, model: str) 
             f"beyond what noise gives, to {aim} a rule. {around} If those should be enough, check "
             "that the labels still line up with their rows."
         )
-    if result.lopsided:
+    if result.flaky:
         return (
             "label 1 is concentrated where the rule holds, yet is not the usual label even there. "
             "The bound needs noise below one half, so go by precision and recall."

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from shiftlearn.analysis.audit import assess_by_queries
 from shiftlearn.core.bits import signs
-from shiftlearn.core.verdicts import Verdict
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.oracles.learner import Learned, Plan, Problem
 from shiftlearn.oracles.queries import BudgetSpent
@@ -16,7 +16,6 @@ from shiftlearn.theory.checks import set_aside_checks
 Mode = Literal["practical", "complete"]
 
 _ASSESSMENT_QUERIES = 2
-_CONSISTENT = 0.01
 
 
 def statistical_plan(
@@ -47,14 +46,7 @@ def _assess(
         )
     except BudgetSpent:
         return Learned(function, "none", details=details)
-    error, slack = min(1.0, max(0.0, float(1 - own) / 2)), oracle.tolerance / 2
-    interval = (max(0.0, error - slack), min(1.0, error + slack))
-    if oracle.bill.labels:
-        # Examples stood in for the distribution, and the function was fitted to those same ones.
-        interval = (0.0, 1.0)
-    verdict: Verdict = "none"
-    if error + slack <= _CONSISTENT:
-        verdict = "consistent"
-    elif own > abs(constant) + 2 * _CONSISTENT:
-        verdict = "approximate"
-    return Learned(function, verdict, error, interval, details=details)
+    audit = assess_by_queries(float(own), float(constant), oracle.tolerance)
+    # Where examples stood in for the distribution, the function was fitted to those same ones.
+    interval = (0.0, 1.0) if oracle.bill.labels else audit.interval
+    return Learned(function, audit.verdict, audit.error, interval, details=details)
