@@ -1,6 +1,7 @@
 """Dispatch to a verb, and turn what goes wrong into one message and an exit code."""
 
 import importlib
+import io
 import os
 import sys
 import threading
@@ -60,6 +61,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         except MemoryError:
             output.tell("error: out of memory. Ask for less, or use fewer jobs.")
             return 1
+        except OSError as error:
+            place = f" ({error.filename})" if error.filename else ""
+            output.tell(f"error: cannot read or write: {error.strerror or error}{place}.")
+            return 1
         except (KeyboardInterrupt, typer.Abort):
             return 130
         except Exception as error:
@@ -72,10 +77,16 @@ def main(argv: Sequence[str] | None = None) -> int:
 def run() -> None:
     if sys.stderr.isatty():
         on_compiling.append(cache(lambda: output.tell("note: compiling, on first use only")))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for the help, which Typer prints
     code = main()
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # The cause has been told. Python would try again on exit, and print a traceback.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     if code == 130 and any(t.name.startswith("shiftlearn") for t in threading.enumerate()):
         # A thread that is compiling, or inside a user's callable, would hold up the exit.
-        sys.stdout.flush()
         os._exit(code)
     sys.exit(code)
 

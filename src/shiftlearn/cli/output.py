@@ -6,7 +6,7 @@ import shutil
 import sys
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, TextIO
 
@@ -24,9 +24,11 @@ def results_to(stream: TextIO) -> Iterator[None]:
         _results.reset(token)
 
 
-def printable(text: str) -> str:
-    """Spell out the characters that a terminal would obey."""
-    return _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+def printable(text: str, stream: TextIO | None = None) -> str:
+    """Spell out the characters that a terminal would obey, or that `stream` cannot encode."""
+    encoding = (stream or sys.stderr).encoding or "utf-8"
+    inert = _CONTROL.sub(lambda match: ascii(match.group())[1:-1], text)
+    return inert.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def say(text: str = "") -> None:
@@ -36,7 +38,8 @@ def say(text: str = "") -> None:
 
 def tell(text: str) -> None:
     """A line of progress, a notice or an error."""
-    _write(sys.stderr, text)
+    with suppress(OSError):  # work must not be lost for want of a place to report on it
+        _write(sys.stderr, text)
 
 
 def say_json(document: dict[str, Any]) -> None:
@@ -47,7 +50,7 @@ def say_indented(first: str, text: str, indent: int) -> None:
     """A paragraph whose first line starts with `first`, and whose others are indented."""
     stream = _results.get() or sys.stdout
     width = min(_columns(stream), _WIDEST_PARAGRAPH) - indent
-    for number, line in enumerate(_wrapped(printable(text), width)):
+    for number, line in enumerate(_wrapped(printable(text, stream), width)):
         say(f"{'' if number else first:<{indent}}{line}")
 
 
@@ -60,13 +63,13 @@ def say_table(
     from rich.table import Table
     from rich.text import Text
 
-    lines = [[printable(str(cell)) for cell in row] for row in (header, *rows)]
+    stream, shown = _results.get() or sys.stdout, list(range(len(header)))
+    lines = [[printable(str(cell), stream) for cell in row] for row in (header, *rows)]
     # A name that is broken over two lines cannot be copied, so the table may outgrow the terminal.
     least = [
         min(max(map(len, " ".join(column).split()), default=0), _LONGEST_UNBROKEN)
         for column in zip(*lines, strict=True)
     ]
-    stream, shown = _results.get() or sys.stdout, list(range(len(header)))
     for title in dispensable:
         if sum(max(len(line[j]) for line in lines) + 2 for j in shown) - 2 > _columns(stream):
             shown = [j for j in shown if header[j] != title]
@@ -87,8 +90,7 @@ def _wrapped(text: str, width: int) -> list[str]:
 
 
 def _write(stream: TextIO, text: str, wrap: bool = True) -> None:
-    encoding = stream.encoding or "utf-8"
-    safe = printable(text).encode(encoding, "backslashreplace").decode(encoding)
+    safe = printable(text, stream)
     if wrap and stream.isatty():
         safe = "\n".join("\n".join(_wrapped(line, _columns(stream))) for line in safe.split("\n"))
     print(safe, file=stream, flush=True)

@@ -4,9 +4,9 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import timedelta
 
 from shiftlearn.cli.output import printable, tell
+from shiftlearn.core.durations import duration
 from shiftlearn.core.progress import Report
 
 _SECONDS_BETWEEN_LINES = 15
@@ -54,5 +54,5 @@ class _PlainLines:
         elapsed = time.monotonic() - start
         if elapsed >= self._wait and done > done_at_start:
             self._wait = elapsed + max(_SECONDS_BETWEEN_LINES, elapsed / 4)
-            left = timedelta(seconds=round(elapsed * (total - done) / (done - done_at_start)))
+            left = duration(elapsed * (total - done) / (done - done_at_start))
             tell(f"{self._title}: {done / total:.0%}, about {left} left. {status}".strip())

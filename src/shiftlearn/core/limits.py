@@ -1,8 +1,7 @@
 """The sizes past which work is refused at once."""
 
-import psutil
-
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.memory import free_memory
 
 MAX_INPUTS = 100_000
 MAX_GATES = 10_000_000
@@ -31,7 +30,7 @@ def require_enumerable(variables: int, what: str) -> None:
 
 def require_memory(size: float, what: str) -> None:
     """Refuse a job whose estimated `size` in bytes exceeds the free memory."""
-    if size > 1 << 26 and size > (free := psutil.virtual_memory().available):
+    if size > 1 << 26 and size > (free := free_memory()):
         raise InputError(
             f"{what} needs about {min(size, 10**30) / 2**30:,.1f} GiB of memory, past the limit "
             f"of the {free / 2**30:,.1f} GiB that are free. Ask for less."
