@@ -21,6 +21,7 @@ from .io.objects import distribution as distribution
 from .io.objects import save as save
 from .io.objects import target as target
 from .oracles.learner import Learned as Learned
+from .oracles.statistical import StatisticalOracle as StatisticalOracle
 from .studies.running import load_results as load_results
 from .studies.running import reproduce as reproduce
 from .studies.running import sweep as sweep
@@ -36,14 +37,13 @@ from .theory.frameworks import TargetShiftLearner as TargetShiftLearner
 from .theory.guarantees import excess_error as excess_error
 from .theory.guarantees import samples_needed as samples_needed
 from .theory.inspect import inspect as inspect
-from .theory.learn import learn as learn
+from .theory.learning import learn as learn
 from .theory.signrank.bounds import sign_rank as sign_rank
 from .theory.signrank.bounds import threshold_degree as threshold_degree
 from .theory.signrank.bounds import verify_certificate as verify_certificate
-from .theory.statistical.access import StatisticalOracle as StatisticalOracle
-from .theory.statistical.access import boost as boost
-from .theory.statistical.access import separation as separation
 from .theory.statistical.access import statistical_oracle as statistical_oracle
+from .theory.statistical.boosting import boost as boost
+from .theory.statistical.separation import separation as separation
 from .training.examples import torch_dataset as torch_dataset
 from .training.search.search import search as search
 from .training.train import train as train

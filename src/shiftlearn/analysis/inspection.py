@@ -13,6 +13,7 @@ from shiftlearn.analysis.signal import Signal, first_order_signal
 from shiftlearn.analysis.spectrum import Spectrum, exact_spectrum
 from shiftlearn.core.bits import Array, Rng, seeded
 from shiftlearn.core.errors import notice
+from shiftlearn.core.results import Result
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import as_products
 from shiftlearn.functions.base import BooleanFunction
@@ -23,12 +24,14 @@ MAX_ANALYSED = 5000
 _FEW_SETS = 1000  # a search of so few is no obstacle
 
 
-@dataclass(frozen=True, eq=False)
-class Inspection:
+@dataclass(frozen=True, eq=False, repr=False)
+class Inspection(Result):
     """`spectrum` is under the uniform distribution, and `shifted` under a product shift.
 
     Only `inputs` and `outputs` are set for a circuit with several outputs and none chosen.
     """
+
+    shown = ("outputs", "relevant")
 
     inputs: tuple[str, ...]
     outputs: tuple[str, ...]
@@ -55,7 +58,7 @@ class Inspection:
         return self.relevance is not None and self.relevance.complete
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """What `--json` prints: the parts that were worked out, with inputs by name."""
         plain: dict[str, Any] = {"inputs": list(self.inputs), "outputs": list(self.outputs)}
         if self.cones:
             plain["cones"] = list(self.cones)

@@ -34,7 +34,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Choose inputs, label them with a target, and fit a rule, all in memory."""
-    from shiftlearn.theory.learn import learn
+    from shiftlearn.theory.learning import learn
 
     refuse_overwriting_target(out, target)
     result = learn(

@@ -30,7 +30,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Learn a block DNF by statistical queries, and certify its class's dimension complexity."""
-    from shiftlearn.theory.statistical.access import separation
+    from shiftlearn.theory.statistical.separation import separation
 
     with progress("boosting") as report:
         result = separation(
@@ -58,8 +58,9 @@ def _done(error: float) -> float:
 def _describe(found: dict[str, Any]) -> None:
     output.say(f"Block DNFs with m = {found['m']}, on {found['inputs']} inputs\n")
     output.say(
-        f"Measured   true error {found['error']:.2%} after {found['rounds']} rounds and "
-        f"{found['seconds']:.1f} s\n           {found['queries']:,} queries of tolerance "
+        f"Measured   true error {found['error']:.2%} on the {found['distribution']} distribution "
+        f"that it learned from\n           {found['rounds']} rounds, {found['seconds']:.1f} s and "
+        f"{found['queries']:,} queries of tolerance "
         f"{found['min_tolerance']:g}, against the adversary '{found['adversary']}'"
     )
     for predictor in found["linear_predictors"]:

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from shiftlearn.core.durations import duration
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_range
+from shiftlearn.core.results import Result
 from shiftlearn.theory.learning import LearnResult
 
 # One run with this budget, or the learner's own, under this seed.
@@ -16,13 +18,15 @@ Run = Callable[[int | None, int], LearnResult]
 _RESOLUTION = 1.05
 
 
-@dataclass(frozen=True)
-class ExcessError:
+@dataclass(frozen=True, repr=False)
+class ExcessError(Result):
     """The test error of the learned rule less the best in the class, over independent runs.
 
     `interval` covers the expectation with chance 95% whatever the errors' distribution, so it
     allows for rare failures that these runs did not meet. `standard_error` does not.
     """
+
+    shown = ("mean", "interval", "samples")
 
     mean: float
     interval: tuple[float, float]
@@ -32,9 +36,11 @@ class ExcessError:
     seconds: float  # for one run, on average
 
 
-@dataclass(frozen=True)
-class SamplesNeeded:
+@dataclass(frozen=True, repr=False)
+class SamplesNeeded(Result):
     """The least budget found whose mean excess error is within `epsilon`, or None."""
+
+    shown = ("epsilon", "budget")
 
     epsilon: float
     budget: int | None
@@ -55,7 +61,7 @@ def estimate_excess(
         seconds += result.seconds
         # The first run may include compiling.
         if len(errors) == 2 and (total := (time.perf_counter() - start) * len(seeds)) > 60:
-            notice(f"these {len(seeds)} runs will take about {total:,.0f} seconds")
+            notice(f"these {len(seeds)} runs will take about {duration(total)}")
     excess, noise, baseline = np.subtract(errors, best), result.noise, float(np.mean(best))
     # A test error lies between the noise rate and 1 less that.
     span = 1 - 2 * noise

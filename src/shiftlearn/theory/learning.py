@@ -1,8 +1,7 @@
-"""One run of a registered learner against a target."""
+"""Run a learner against a target, and score its rule."""
 
 import time
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -10,56 +9,62 @@ from shiftlearn.analysis.scoring import HeldOut, noisy_error
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
-from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.io.shifts import ShiftLike, draw_test_distribution
-from shiftlearn.io.targets import Target
+from shiftlearn.io.targets import Target, TargetLike, resolve_target
 from shiftlearn.oracles.agnostic import Corrupted
 from shiftlearn.oracles.base import Bill, Teacher
-from shiftlearn.oracles.learner import Learned, Learner, Problem
+from shiftlearn.oracles.findings import Findings
+from shiftlearn.oracles.learner import Learner, Problem
 from shiftlearn.theory.checks import carry_out
 from shiftlearn.theory.methods import make_learner
 
 
-@dataclass(frozen=True)
-class LearnResult:
-    target: str
-    method: str
-    noise: float
-    seed: int
-    rule: BooleanFunction
-    learned: Learned
-    bill: Bill
-    clean_error: float
-    constant_error: float
-    seconds: float
-    corrupt: float
-    test_error: float  # against the labels, with their noise and corruption
-    target_error: float  # the target's own test error
+@dataclass(frozen=True, repr=False, kw_only=True)
+class LearnResult(Findings):
+    """A rule, with its audit, its measured errors and what it cost."""
 
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "target": self.target,
-            "method": self.method,
-            "noise": self.noise,
-            "corrupt": self.corrupt,
-            "seed": self.seed,
-            "found": self.learned.found,
-            "verdict": self.learned.verdict,
-            "relevant": [self.rule.names[i] for i in self.rule.reads()],
-            "formula": self.rule.formula(),
-            "estimated_error": self.learned.estimated_error,
-            "interval": list(self.learned.interval),
-            "estimated_noise": self.learned.estimated_noise,
-            "clean_error": self.clean_error,
-            "test_error": self.test_error,
-            "constant_error": self.constant_error,
-            "labels": self.bill.labels,
-            "queries": self.bill.queries,
-            "min_tolerance": self.bill.min_tolerance,
-            "seconds": self.seconds,
-            "details": dict(self.learned.details),
-        }
+    shown = ("verdict", "formula", "clean_error", "labels")
+
+    target: str
+    noise: float
+    corrupt: float
+    seed: int
+    clean_error: float
+    test_error: float  # against the labels, with their noise and corruption
+    constant_error: float
+    target_error: float = field(repr=False)  # the target's own test error
+    bill: Bill = field(repr=False)
+    labels: int
+    queries: int
+    min_tolerance: float | None
+    seconds: float
+
+
+def learn(
+    target: TargetLike,
+    d: int | None = None,
+    *,
+    method: str | Learner = "auto",
+    budget: int | None = None,
+    test: ShiftLike | None = None,
+    noise: float = 0.0,
+    seed: int = 0,
+    corrupt: float = 0.0,
+) -> LearnResult:
+    """Choose inputs, label them with `target`, fit a rule and score it on fresh rows.
+
+    `target` is a spec, a path, a function, or a callable that maps an (n, d) array of bits to n
+    bits, which needs `d`. `noise` flips that share of the labels on their way to the learner, and
+    a share `corrupt` of the inputs is always labelled wrong. Scoring calls the target on 8,192
+    more rows from `test`, which are not part of `budget`.
+
+    >>> learn(lambda x: x[:, 3] & x[:, 7], d=20, budget=1000).rule.formula()
+    'x3 AND x7'
+    """
+    resolved = resolve_target(target, d)
+    return run_learner(
+        resolved, method, budget=budget, test=test, noise=noise, seed=seed, corrupt=corrupt
+    )
 
 
 def run_learner(
@@ -106,6 +111,7 @@ def run_learner(
         rule=rule,
         learned=learned,
         bill=teacher.bill,
+        **asdict(teacher.bill),
         clean_error=held_out.clean_error(predictions),
         constant_error=held_out.constant_error,
         seconds=seconds,

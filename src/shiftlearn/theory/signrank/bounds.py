@@ -38,7 +38,7 @@ def sign_rank(
     `effort` multiplies the length of the searches, which stop after `time_limit` seconds.
 
     >>> sign_rank("identity:n=16")
-    <SignRank from 3 to 3>
+    SignRank(lower=3, upper=3)
     """
     resolved = resolve_matrix(matrix, points)
     # The products are small: more threads slow them down, and would change the result.

@@ -1,7 +1,7 @@
 """What the searches for bounds share: their result, and the time that they may take."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 
@@ -12,7 +12,7 @@ class Bound:
     side: Literal["lower", "upper"]
     value: int
     method: str
-    witness: dict[str, Any]
+    witness: dict[str, Any] = field(repr=False)
 
 
 class Deadline:

@@ -5,7 +5,7 @@ import json
 import math
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from shiftlearn.core.bits import Array, seeded
 from shiftlearn.core.limits import require_range
+from shiftlearn.core.results import Result
 from shiftlearn.theory.signrank.block_bounds import family_bounds
 from shiftlearn.theory.signrank.core import Core
 from shiftlearn.theory.signrank.effort import Bound, Deadline
@@ -26,30 +27,19 @@ from shiftlearn.theory.signrank.verify.certificate import check_sign_rank
 DEFAULT_SECONDS = 20.0
 
 
-@dataclass(frozen=True)
-class SignRank:
+@dataclass(frozen=True, repr=False)
+class SignRank(Result):
     """An interval that holds the sign rank. Its certificate has passed the verifier."""
+
+    shown = ("lower", "upper")
 
     lower: int
     upper: int
     bounds: tuple[Bound, ...]
-    certificate: dict[str, Any]
+    certificate: dict[str, Any] = field(repr=False)
     timed_out: bool
     seconds: float
-
-    def __repr__(self) -> str:
-        return f"<SignRank from {self.lower} to {self.upper}>"
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return {
-            "lower": self.lower,
-            "upper": self.upper,
-            "certified": True,
-            "bounds": [{"side": b.side, "value": b.value, "method": b.method} for b in self.bounds],
-            "timed_out": self.timed_out,
-            "seconds": self.seconds,
-        }
+    certified: bool = True
 
 
 def bound_sign_rank(

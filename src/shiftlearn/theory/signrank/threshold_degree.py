@@ -6,7 +6,7 @@ and is orthogonal to every polynomial of lower degree, so that none of those can
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import combinations_with_replacement, permutations
 from typing import Any
@@ -16,6 +16,7 @@ import numpy as np
 from shiftlearn.core.bits import Array, cube
 from shiftlearn.core.errors import InputError, ShiftlearnError
 from shiftlearn.core.limits import require_range
+from shiftlearn.core.results import Result
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.truth_tables import tabulate, without_idle_inputs
 from shiftlearn.theory.signrank.sign_rank import sealed
@@ -27,15 +28,14 @@ _MAX_BLOCKS = 6
 _MAX_ORBITS = 10_000
 
 
-@dataclass(frozen=True)
-class ThresholdDegree:
+@dataclass(frozen=True, repr=False)
+class ThresholdDegree(Result):
     """The exact degree. Its certificate has passed the verifier."""
 
-    degree: int
-    certificate: dict[str, Any]
+    shown = ("degree",)
 
-    def __repr__(self) -> str:
-        return f"<ThresholdDegree {self.degree}>"
+    degree: int
+    certificate: dict[str, Any] = field(repr=False)
 
 
 def truth_table(function: BooleanFunction) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""Statistical queries: open an oracle, boost a weak learner, and run the separation."""
+"""Open a statistical oracle on a target."""
 
 from shiftlearn.core.errors import InputError
 from shiftlearn.io.shifts import ShiftLike, draw_test_distribution
@@ -7,10 +7,6 @@ from shiftlearn.oracles.answers import Adversary
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle
 from shiftlearn.oracles.statistical import StatisticalOracle, StatisticalQueries, is_listable
-from shiftlearn.theory.statistical.boosting import boost
-from shiftlearn.theory.statistical.separation import separation
-
-__all__ = ["StatisticalOracle", "boost", "separation", "statistical_oracle"]
 
 
 def statistical_oracle(

@@ -30,7 +30,7 @@ def _measured(axes: Axes, result: Mapping[str, Any]) -> None:
         label += " (memorises)" if predictor["memorises"] else ""
         axes.axhline(predictor["error"], color=colour, linewidth=1.2, label=label)
     axes.set(title=f"Measured: learning at m = {result['m']}", xlabel="statistical queries")
-    axes.set(ylabel="true error", ylim=(-0.02, 0.72))
+    axes.set(ylabel=f"true error on the {result['distribution']} distribution", ylim=(-0.02, 0.72))
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.locator_params(axis="x", nbins=5)
     axes.legend(frameon=False, loc="upper right")

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_range
+from shiftlearn.core.results import Result
 from shiftlearn.distributions.clustered import clustered
 from shiftlearn.distributions.primitives import Finite
 from shiftlearn.functions.base import BooleanFunction
@@ -27,7 +28,7 @@ from shiftlearn.theory.signrank.linear_predictors import LinearPredictor, best_l
 from shiftlearn.theory.signrank.matrices import Family, SignMatrix
 from shiftlearn.theory.signrank.sign_rank import SignRank, bound_sign_rank
 from shiftlearn.theory.statistical.block_dnf_sq import BlockDnfSq
-from shiftlearn.theory.statistical.boosting import Boosted, Booster, Round
+from shiftlearn.theory.statistical.boosting import Boosted, Booster, Round, Stop
 
 MAX_M = 8
 GOAL = 0.01
@@ -46,42 +47,37 @@ class Trial:
     seconds: float
 
 
-@dataclass(frozen=True)
-class Separation:
+@dataclass(frozen=True, repr=False)
+class Separation(Result):
+    """Errors are exact, under `distribution`: the finite one on which the learner was run."""
+
+    shown = ("m", "error", "queries", "dc_lower", "dc_upper")
+
     m: int
+    inputs: int
     seed: int
     adversary: str
     booster: str
-    trial: Trial
-    predictors: list[LinearPredictor]
-    dimension: SignRank
+    error: float
+    queries: int
+    min_tolerance: float | None
+    rounds: int
+    voters: int
+    stop: Stop
+    seconds: float
+    dc_lower: int
+    dc_upper: int
+    linear_predictors: list[LinearPredictor]
+    curve: dict[str, list[Any]]
+    trial: Trial = field(repr=False)
+    dimension: SignRank = field(repr=False)
+    distribution: str = "clustered"
+    certified: bool = True
+    note: str = CAVEAT
 
-    def __repr__(self) -> str:
-        return f"<Separation at m = {self.m}>"
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        trial, rounds = self.trial, self.trial.boosted.rounds
-        return {
-            "m": self.m,
-            "inputs": trial.target.d,
-            "seed": self.seed,
-            "adversary": self.adversary,
-            "booster": self.booster,
-            "error": trial.errors[-1],
-            "queries": trial.bill.queries,
-            "min_tolerance": trial.bill.min_tolerance,
-            "rounds": len(rounds),
-            "voters": len(trial.boosted.voters),
-            "stop": trial.boosted.stop,
-            "seconds": trial.seconds,
-            "dc_lower": self.dimension.lower,
-            "dc_upper": self.dimension.upper,
-            "certified": True,
-            "linear_predictors": [asdict(predictor) for predictor in self.predictors],
-            "curve": {"queries": [0, *(r.queries for r in rounds)], "error": trial.errors},
-            "note": CAVEAT,
-        }
+    @property
+    def predictors(self) -> list[LinearPredictor]:
+        return self.linear_predictors
 
     def save(self, folder: PathLike) -> list[Path]:
         """Write the figures, the plot, the certificate and the learned rule."""
@@ -145,8 +141,8 @@ def separation(
 
     The separation is asymptotic: at every m that runs, the queries outnumber the lower bound.
 
-    >>> result = separation(2).to_dict()
-    >>> result["error"] <= 0.01, result["dc_lower"], result["dc_upper"]
+    >>> result = separation(2)
+    >>> result.error <= 0.01, result.dc_lower, result.dc_upper
     (True, 8, 21)
     """
     if booster == "majority" and 4 <= m <= MAX_M:
@@ -157,8 +153,27 @@ def separation(
     x, weights = trial.distribution.points, trial.distribution.weights
     with threadpool_limits(1):
         predictors = best_linear_predictors(x, trial.target.evaluate(x), weights)
-    name = adversary if isinstance(adversary, str) else "custom"
-    return Separation(m, seed, name, booster, trial, predictors, dimension_complexity(m))
+    dimension, rounds = dimension_complexity(m), trial.boosted.rounds
+    return Separation(
+        m=m,
+        inputs=trial.target.d,
+        seed=seed,
+        adversary=adversary if isinstance(adversary, str) else "custom",
+        booster=booster,
+        error=trial.errors[-1],
+        queries=trial.bill.queries,
+        min_tolerance=trial.bill.min_tolerance,
+        rounds=len(rounds),
+        voters=len(trial.boosted.voters),
+        stop=trial.boosted.stop,
+        seconds=trial.seconds,
+        dc_lower=dimension.lower,
+        dc_upper=dimension.upper,
+        linear_predictors=predictors,
+        curve={"queries": [0, *(step.queries for step in rounds)], "error": trial.errors},
+        trial=trial,
+        dimension=dimension,
+    )
 
 
 def _true_errors(boosted: Boosted, target: BooleanFunction, distribution: Finite) -> list[float]:
