@@ -40,3 +40,9 @@ def test_names_stay_text_on_the_terminal_and_in_the_plot(cli, tmp_path):
     assert outcome.code == 0 and "\x1b" not in outcome.out
     assert outcome.out.count("[/bold]") > 2 and r"\x1b[2J" in outcome.out
     assert r"$\frac{$" in (tmp_path / "plot.svg").read_text()
+
+
+def test_the_plot_shows_the_signal_under_a_mixture(cli, tmp_path):
+    plot = tmp_path / "plot.svg"
+    assert cli("inspect", "parity:d=12,k=4", "--shift", "low-weight", "--plot", plot).code == 0
+    assert "Signal under the shift (exact)" in plot.read_text()

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from shiftlearn.core.bits import cube, seeded, signs
 from shiftlearn.core.errors import InputError
 from shiftlearn.oracles.answers import ADVERSARIES
+from shiftlearn.oracles.queries import BudgetSpent
 from shiftlearn.theory.statistical.access import StatisticalOracle, statistical_oracle
 
 
@@ -77,6 +78,24 @@ def test_noise_scales_correlations_and_can_be_undone():
     assert oracle.denoised(0.2).correlate(signs) == pytest.approx([1, 0, 0, 0, 0])
 
 
+@pytest.mark.parametrize(("adversary", "moved"), [("exact", 0), ("flip", -1), ("inflate", 1)])
+def test_an_adversary_on_a_wide_product_keeps_to_the_tolerance(adversary, moved):
+    options = {"distribution": "biased:mean=0.5", "tolerance": 0.05, "adversary": adversary}
+    answers = statistical_oracle("parity:d=30,k=2", **options).correlate(signs)
+    errors = answers - ([0.5] * 2 + [0.5**3] * 28)
+    assert errors == pytest.approx(np.full(30, moved * 0.0375), abs=0.0125)
+
+
+@pytest.mark.parametrize("d", [8, 30])
+def test_a_batch_past_the_budget_is_refused_and_not_billed(d):
+    oracle = statistical_oracle(f"parity:d={d},k=2", tolerance=0.1, budget=d + 1)
+    oracle.correlate(signs)
+    with pytest.raises(BudgetSpent):
+        oracle.correlate(signs)
+    oracle.ask(lambda x, y: y)
+    assert oracle.bill.queries == d + 1
+
+
 def test_the_sampled_oracle_draws_what_hoeffding_asks_for():
     oracle = statistical_oracle("parity:d=40,k=1", distribution="biased:p=0.25", tolerance=0.02)
     assert oracle.correlate(signs) == pytest.approx([1] + [0.25] * 39, abs=0.02)
@@ -109,7 +128,7 @@ def test_a_bad_query_is_refused_and_costs_nothing(query, message):
     [
         ({"tolerance": 0}, "above 0"),
         ({"tolerance": 1e-7}, "examples for each batch"),
-        ({"adversary": "flip"}, "needs true values"),
+        ({"budget": 0}, "budget must be at least 1"),
         ({"adversary": "flop", "distribution": "clustered"}, "Did you mean flip"),
     ],
 )

@@ -21,7 +21,7 @@ def command(
     terms: Annotated[int, Option("--terms", help="How many Fourier terms to show.")] = 8,
     plot: Annotated[
         Path | None,
-        Option("--plot", help="Draw influences and weight by degree to a .png, .pdf or .svg file."),
+        Option("--plot", help="Draw what is found to a .png, .pdf or .svg file."),
     ] = None,
     noise: options.Noise = 0.0,
     seed: options.Seed = 0,

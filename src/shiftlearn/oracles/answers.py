@@ -60,6 +60,10 @@ class Answerer:
 
     def __call__(self, values: Array, tolerance: float) -> Array:
         charge(self._bill, values.size, tolerance)
+        return self.moved(values, tolerance)
+
+    def moved(self, values: Array, tolerance: float) -> Array:
+        """The adversary's answers, with nothing billed."""
         if self._trusted:
             return np.asarray(self._adversary(values, tolerance, self._rng))
         answers = as_array(self._adversary(values.copy(), tolerance, self._rng), "the answers")

@@ -23,6 +23,7 @@ OfInputs: TypeAlias = Callable[[Array], ArrayLike]
 
 _LISTED_INPUTS = 16
 _STAND_IN_ROWS = 20_000
+_FAILURE = 0.01  # the chance that any answer of a sampled oracle is out of tolerance
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,9 @@ class StatisticalOracle:
         return cls(rows.d, bill, Support(table, answerer), tolerance)
 
     @classmethod
-    def sampled(cls, draw: Draw, d: int, *, tolerance: float = 0.01, failure: float = 0.01) -> Self:
+    def sampled(
+        cls, draw: Draw, d: int, *, tolerance: float = 0.01, failure: float = _FAILURE
+    ) -> Self:
         """An oracle that averages over `draw(n)`, which returns n fresh rows and their labels.
 
         It draws enough that all answers of a run are in tolerance, but for a chance of `failure`.
@@ -222,6 +225,27 @@ class StatisticalQueries:
             x, y = ExampleOracle(teacher, self.distribution).draw(rows)
             return Table.of(x, y, np.full(len(x), 1 / len(x)))
         return Table.of(x, np.abs(teacher.target.evaluate(x) - teacher.noise), weights)
+
+
+@dataclass(frozen=True)
+class SampledQueries:
+    """As `StatisticalQueries`, from fresh examples, for a distribution too large to list."""
+
+    distribution: Distribution
+    tolerance: float
+    adversary: str | Adversary | None = None
+    budget: int | None = None
+
+    def open(self, teacher: Teacher) -> StatisticalOracle:
+        examples, bill = ExampleOracle(teacher, self.distribution), teacher.bill
+        rng = seeded(teacher.seed, "adversary")
+        source = Samples(
+            lambda n: Table.of(*examples.draw(n), np.full(n, 1 / n)),
+            bill,
+            _FAILURE,
+            None if self.adversary is None else Answerer(bill, self.adversary, rng),
+        )
+        return StatisticalOracle(self.distribution.d, bill, source, self.tolerance, self.budget)
 
 
 def is_listable(distribution: Distribution) -> bool:

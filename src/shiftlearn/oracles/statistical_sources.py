@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol, Self, TypeAlias
 
 import numpy as np
@@ -17,6 +17,8 @@ Draw: TypeAlias = Callable[[int], tuple[Bits, Bits]]
 _CHUNK = 1 << 14
 _SLOW_SAMPLE = 2 * 10**8
 _MAX_SAMPLE = 10**10
+# Sampling's share of the tolerance beside an adversary. Halving it takes four times the rows.
+_SAMPLING_SHARE = 0.25
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +70,22 @@ class Support:
 
 @dataclass(frozen=True)
 class Samples:
-    """Means over a fresh sample for each batch, so that queries may depend on earlier answers."""
+    """Means over a fresh sample for each batch, so that queries may depend on earlier answers.
+
+    With an `answerer`, the means are closer to the truth, and its adversary has what that leaves
+    of the tolerance.
+    """
 
     draw: Callable[[int], Table]
     bill: Bill
     failure: float
+    answerer: Answerer | None = None
 
     def answer(self, expectation: Callable[[Table], Array], tolerance: float) -> Array:
-        drawn = min(_CHUNK, sample_size(tolerance, self.bill.queries + 1, self.failure))
+        accuracy = tolerance * (_SAMPLING_SHARE if self.answerer else 1)
+        drawn = min(_CHUNK, sample_size(accuracy, self.bill.queries + 1, self.failure))
         total = drawn * expectation(self.draw(drawn))
-        needed = max(drawn, sample_size(tolerance, self.bill.queries + total.size, self.failure))
+        needed = max(drawn, sample_size(accuracy, self.bill.queries + total.size, self.failure))
         if needed > _MAX_SAMPLE:
             raise InputError(
                 f"a tolerance of {tolerance:g} needs {needed:,} examples for each batch, past the "
@@ -89,10 +97,11 @@ class Samples:
             count = min(_CHUNK, needed - start)
             total = total + count * expectation(self.draw(count))
         charge(self.bill, total.size, tolerance)
-        return np.asarray(total / needed)
+        means = np.asarray(total / needed)
+        return self.answerer.moved(means, tolerance - accuracy) if self.answerer else means
 
     def viewed(self, change: Callable[[Table], Table]) -> Source:
-        return Samples(lambda n: change(self.draw(n)), self.bill, self.failure)
+        return replace(self, draw=lambda n: change(self.draw(n)))
 
 
 def sample_size(tolerance: float, query: int, failure: float) -> int:

@@ -1,4 +1,4 @@
-"""The plot of influences and of Fourier weight by degree."""
+"""The plot of influences, of Fourier weight by degree, and of the signal under a shift."""
 
 from collections.abc import Sequence
 
@@ -13,13 +13,14 @@ from shiftlearn.plots.style import new_figure, plain, save_figure
 
 _MOST_BARS = 32
 _LONGEST_NAME = 24
+_Z_95 = 1.96
 
 
 def draw_inspection(inspection: Inspection, path: PathLike) -> None:
     if (uniform := inspection.spectrum) is None:
         raise InputError(f"cannot draw {path}: there is no spectrum. Leave out --plot.")
     spectra = {"uniform": uniform} | ({"shifted": inspection.shifted} if inspection.shifted else {})
-    figure, (left, right) = new_figure(columns=2)
+    figure, (left, right, *third) = new_figure(columns=3 if inspection.signal else 2)
     how = "from the truth table" if uniform.exact else "estimated, with 95% intervals"
 
     order = np.argsort([-value.value for value in uniform.influences], kind="stable")[:_MOST_BARS]
@@ -41,6 +42,14 @@ def draw_inspection(inspection: Inspection, path: PathLike) -> None:
     )
     if len(spectra) > 1:
         right.legend()
+    if (signal := inspection.signal) is not None:
+        pairs = zip(np.abs(signal.strength[order]), _Z_95 * signal.error[order], strict=True)
+        _bars(third[0], {"shifted": [Estimate(v, max(0, v - e), v + e) for v, e in pairs]})
+        third[0].set_xticks(range(len(order)), ticks, rotation=90, fontsize=8)
+        third[0].set(
+            title=f"Signal under the shift ({'exact' if signal.exact else 'estimated'})",
+            ylabel="|excess covariance with the label|",
+        )
     save_figure(figure, path)
 
 

@@ -1,12 +1,16 @@
 """Open a statistical oracle on a target."""
 
-from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_range
 from shiftlearn.io.shifts import ShiftLike, draw_test_distribution
 from shiftlearn.io.targets import TargetLike, resolve_target
 from shiftlearn.oracles.answers import Adversary
 from shiftlearn.oracles.base import Teacher
-from shiftlearn.oracles.examples import ExampleOracle
-from shiftlearn.oracles.statistical import StatisticalOracle, StatisticalQueries, is_listable
+from shiftlearn.oracles.statistical import (
+    SampledQueries,
+    StatisticalOracle,
+    StatisticalQueries,
+    is_listable,
+)
 
 
 def statistical_oracle(
@@ -16,16 +20,20 @@ def statistical_oracle(
     distribution: ShiftLike = "uniform",
     tolerance: float = 0.01,
     adversary: str | Adversary | None = None,
+    budget: int | None = None,
     noise: float = 0.0,
     seed: int = 0,
 ) -> StatisticalOracle:
     """An oracle for statistical queries about `target` under a distribution.
 
     `adversary` is `exact`, `shrink`, `flip`, `inflate`, `round`, `random`, or a function from the
-    true values, the tolerance and a generator to the answers. These need a finite distribution
-    or at most 16 inputs. `sampled` takes any distribution, and draws enough fresh examples that
-    with a chance of 99% every answer is within the tolerance. The default is `exact` where that
-    is possible, and else `sampled`.
+    true values, the tolerance and a generator to the answers. Past `budget` queries, the oracle
+    raises a `ShiftlearnError`.
+
+    True values need a finite distribution or at most 16 inputs. Otherwise they are estimated from
+    fresh examples to within a quarter of the tolerance, and the adversary has the rest; with a
+    chance of 99%, every answer is then within the tolerance. `sampled` spends all of the tolerance
+    on sampling. The default is `exact` where there are true values, and else `sampled`.
 
     >>> oracle = statistical_oracle("parity:d=3,k=1", adversary="flip")
     >>> oracle.correlate(lambda x: 1 - 2.0 * x).round(2).tolist()
@@ -34,12 +42,9 @@ def statistical_oracle(
     function = resolve_target(target, d).function
     drawn = draw_test_distribution(distribution, function, seed)
     teacher = Teacher(function, noise, seed)
-    if adversary == "sampled" or (adversary is None and not is_listable(drawn)):
-        examples = ExampleOracle(teacher, drawn)
-        return StatisticalOracle.sampled(examples.draw, function.d, tolerance=tolerance)
-    if not is_listable(drawn):
-        raise InputError(
-            f"an adversary needs true values, which a distribution over {function.d} inputs does "
-            "not give unless it is finite. Use a Finite distribution, or adversary='sampled'."
-        )
-    return StatisticalQueries(drawn, tolerance, adversary or "exact").open(teacher)
+    if budget is not None:
+        require_range("budget", budget, 1)
+    if is_listable(drawn) and adversary != "sampled":
+        return StatisticalQueries(drawn, tolerance, adversary or "exact", budget).open(teacher)
+    mover = None if adversary == "sampled" else adversary
+    return SampledQueries(drawn, tolerance, mover, budget).open(teacher)
