@@ -51,7 +51,7 @@ def clean_error(predict, target, seed):
 
 
 def run_ours(spec, budget, method, seed):
-    from shiftlearn.theory.learn import learn
+    from shiftlearn.theory.learning import learn
 
     target = target_of(spec, seed)
     start = time.process_time()

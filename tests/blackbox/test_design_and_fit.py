@@ -11,7 +11,7 @@ from shiftlearn.blackbox.fit.classifier import RuleClassifier
 from shiftlearn.blackbox.fit.fit import fit
 from shiftlearn.core.bits import cube, seeded
 from shiftlearn.core.errors import InputError
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 
 
 def test_a_callable_is_learned_in_one_call():

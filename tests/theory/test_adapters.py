@@ -11,7 +11,7 @@ from shiftlearn.oracles.queries import BudgetSpent
 from shiftlearn.theory.adapters import FromQueries, FromSamples
 from shiftlearn.theory.costs import majority_error, majority_repeats, majority_samples
 from shiftlearn.theory.frameworks import BatchLearner, PacLearner
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 from shiftlearn.theory.query.junta_queries import JuntaQueries
 
 

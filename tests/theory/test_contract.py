@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import pytest
 
+from shiftlearn.blackbox.design.batches import LEAST_BUDGET
 from shiftlearn.core import registry
+from shiftlearn.core.bits import cube
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.storable import to_plain
 from shiftlearn.io.saved import load_function, save_function
@@ -29,6 +31,7 @@ METHODS = [
     "parity-correlation:via=queries",
     "junta-walk:via=samples",
 ]
+DESIGNED = ("auto", "parity", "fourier")
 
 # Every learner is tried on parities of two inputs, unless they are outside its class.
 FAMILIES = {"conjunction-agnostic": "dnf:d=9,terms=1,width=2", "block-dnf-sq": "block-dnf:m=2"}
@@ -36,12 +39,15 @@ FAMILIES = {"conjunction-agnostic": "dnf:d=9,terms=1,width=2", "block-dnf-sq": "
 
 def ample(method):
     # These four work hard on each label, and need few.
-    return 1000 if method in ("auto", "parity", "fourier", "circuit-sgd") else 60_000
+    return 1000 if method in (*DESIGNED, "circuit-sgd") else 60_000
+
+
+def member_of(method, seed):
+    return resolve_target(f"{FAMILIES.get(method, 'parity:d=8,k=2')},seed={seed}")
 
 
 def run(method, member=1, budget=None):
-    family = FAMILIES.get(method, "parity:d=8,k=2")
-    target = resolve_target(f"{family},seed={member}")
+    target = member_of(method, member)
     # The default test distribution of block-dnf-sq is made from the target.
     return run_learner(target, method, budget=budget or ample(method), test="uniform", noise=0.05)
 
@@ -98,6 +104,17 @@ def watch(monkeypatch):
     return watched
 
 
+@pytest.mark.parametrize("member", [3, 4])
+@pytest.mark.parametrize("method", METHODS)
+def test_the_target_is_learned_and_the_audit_says_how_well(method, member):
+    result, target = run(method, member), member_of(method, member).function
+    error = np.mean(result.rule(cube(target.d)) != target(cube(target.d)))
+    # The theorem behind junta-covariance promises a small error, and not the junta itself.
+    assert error <= (0.05 if method == "junta-covariance" else 0)
+    assert result.interval[0] <= error <= result.interval[1]
+    assert result.verdict == "consistent" or (error and result.verdict == "approximate")
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_the_same_seed_gives_the_same_result(method, tmp_path):
     first, second = run(method), run(method)
@@ -133,11 +150,11 @@ def test_only_an_f_pds_learner_gets_data_that_depends_on_the_target(method, watc
 @pytest.mark.parametrize("budget", [1, 7, 40])
 @pytest.mark.parametrize("method", METHODS)
 def test_a_tiny_budget_is_kept_to_and_claims_nothing_false(method, budget):
-    try:
-        result = run(method, budget=budget)
-    except InputError as error:
-        assert "budget" in str(error)
+    if method in DESIGNED and budget < LEAST_BUDGET:
+        with pytest.raises(InputError, match=f"at least {LEAST_BUDGET} labels"):
+            run(method, budget=budget)
         return
+    result = run(method, budget=budget)
     assert max(result.bill.labels, result.bill.queries) <= budget
     assert not result.learned.found or result.clean_error <= result.learned.interval[1]
     assert result.learned.verdict != "consistent" or result.clean_error <= 0.1
@@ -146,11 +163,8 @@ def test_a_tiny_budget_is_kept_to_and_claims_nothing_false(method, budget):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_random_function_is_not_claimed(method):
     table = resolve_target("junta:d=16,k=16").function
-    try:
-        result = run_learner(resolve_target(table), method, budget=2000, test="uniform", noise=0.05)
-    except InputError as error:
-        assert method == "block-dnf-sq", error
-        return
+    method += ":m=2,width=8" * (method == "block-dnf-sq")
+    result = run_learner(resolve_target(table), method, budget=2000, test="uniform", noise=0.05)
     assert result.clean_error > 0.4
     assert result.learned.verdict != "consistent"
     assert not result.learned.found or result.learned.interval[1] > 0.4

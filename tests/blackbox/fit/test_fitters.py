@@ -13,7 +13,7 @@ from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.parity import Parity
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.oracles.base import Teacher
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 
 
 def uniform(n, d, seed=0):

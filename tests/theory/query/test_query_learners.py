@@ -8,7 +8,7 @@ from shiftlearn.analysis.walsh import walsh_hadamard
 from shiftlearn.core.bits import cube, seeded, signs
 from shiftlearn.functions.tree import DecisionTree
 from shiftlearn.io.targets import resolve_target
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 from shiftlearn.theory.query.cosets import Cosets
 
 

@@ -6,7 +6,7 @@ from shiftlearn.core.errors import InputError, ShiftlearnWarning
 from shiftlearn.core.storable import to_plain
 from shiftlearn.functions.universal import UniversalNetwork
 from shiftlearn.io.targets import resolve_target
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 
 
 @pytest.mark.parametrize("encoding", ["atoms", "frequencies"])

@@ -14,8 +14,7 @@ from shiftlearn.oracles.agnostic import Corrupted
 from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle
 from shiftlearn.oracles.learner import Problem
-from shiftlearn.theory.learn import learn
-from shiftlearn.theory.learning import run_learner
+from shiftlearn.theory.learning import learn, run_learner
 from shiftlearn.theory.query.junta_queries import JuntaQueries
 from shiftlearn.theory.shift.junta_covariance import JuntaCovariance
 from shiftlearn.theory.shift.junta_csq import JuntaCsq

@@ -10,7 +10,7 @@ from shiftlearn.distributions.theorems import low_weight_slices, parity_support
 from shiftlearn.functions.parity import Parity
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.oracles.streams import LimitedStream
-from shiftlearn.theory.learn import learn
+from shiftlearn.theory.learning import learn
 from shiftlearn.theory.shift.parity_correlation import midpoint_rule, printed_bound
 from shiftlearn.theory.shift.parity_layerwise import first_step_constants
 from shiftlearn.theory.top_layer import FirstLayer, train_top_layer
