@@ -20,4 +20,4 @@ def fisher_test(k: ArrayLike, m: ArrayLike, other_k: ArrayLike, other_m: ArrayLi
     from scipy.stats import hypergeom
 
     tails = hypergeom.sf(np.subtract(k, 1), np.add(m, other_m), np.add(k, other_k), m)
-    return np.nan_to_num(tails, nan=1.0)  # no rows, no evidence
+    return np.asarray(np.nan_to_num(tails, nan=1.0))  # no rows, no evidence

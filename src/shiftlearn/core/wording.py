@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import and_, or_, xor
 
 _PLAIN = re.compile(r"[\w.\[\]<>=+/-]+")
 _RESERVED = {"and", "or", "xor", "not", "if", "then", "else", "true", "false"}
@@ -53,3 +54,38 @@ def conjunction(names: Sequence[str], term: Iterable[tuple[int, int]]) -> str:
 def parity(names: Sequence[str], inputs: Iterable[int], negate: bool = False) -> str:
     text = joined("XOR", (variable(names[i]) for i in inputs))
     return negated(text) if negate else text
+
+
+class Literals:
+    """Words literals so that the bits of an option read as a set of its values."""
+
+    def __init__(self, options: Mapping[str, Sequence[str]]) -> None:
+        self._options = options
+        self._bits = {f"{name}={v}": (name, v) for name, values in options.items() for v in values}
+        self._sets: dict[str, tuple[str, set[str]]] = {}  # what each text about an option says
+
+    def __contains__(self, name: str) -> bool:
+        """Whether a bit belongs to an option."""
+        return name in self._bits
+
+    def of(self, name: str, bit: int) -> str:
+        if name not in self._bits:
+            return literal(name, bit)
+        option, value = self._bits[name]
+        return self._among(option, {value} if bit else set(self._options[option]) - {value})
+
+    def merged(self, operator: str, parts: Iterable[str]) -> list[str]:
+        """The operands of an AND, OR or XOR, where those about one option have become one."""
+        combine = {"AND": and_, "OR": or_, "XOR": xor}[operator]
+        kept: dict[str | int, str] = {}
+        for position, part in enumerate(parts):
+            option, values = self._sets.get(part, ("", set()))
+            if option in kept:
+                part = self._among(option, combine(values, self._sets[kept[option]][1]))
+            kept[option or position] = part
+        return list(kept.values())
+
+    def _among(self, option: str, values: set[str]) -> str:
+        text = among(option, [value for value in self._options[option] if value in values])
+        self._sets[text] = option, values
+        return text

@@ -2,8 +2,9 @@
 
 import copy
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, wraps
+from types import MappingProxyType
 from typing import Self
 
 import numpy as np
@@ -27,6 +28,9 @@ class NoFormula(InputError):
 class Function(Storable):
     """A map from rows of `d` bits to labels: call it on an (n, d) array to get n of them."""
 
+    # The groups of inputs `NAME=value` of which one is on, which formulas word as sets of values.
+    options: Mapping[str, Sequence[str]] = MappingProxyType({})
+
     def __init__(self, d: int) -> None:
         if isinstance(d, bool) or not isinstance(d, int | np.integer):
             raise InputError(f"the number of inputs d must be a whole number, not {d!r}")
@@ -44,12 +48,14 @@ class Function(Storable):
         """The inputs' names."""
         return default_names(self.d)
 
-    def named(self, names: Sequence[str]) -> Self:
+    def named(
+        self, names: Sequence[str], options: Mapping[str, Sequence[str]] | None = None
+    ) -> Self:
         """The same function with other names for its inputs."""
         if len(names) != self.d or not all(isinstance(name, str) for name in names):
             raise InputError(f"a function of {self.d} inputs needs {self.d} names, as text")
         renamed = copy.copy(self)
-        renamed.names = tuple(names)
+        renamed.names, renamed.options = tuple(names), dict(options or {})
         return renamed
 
     def formula(self) -> str | None:

@@ -37,4 +37,27 @@ class Dnf(BooleanFunction):
         return builder.any_of(wire_term(builder, term) for term in self.terms)
 
     def formula(self) -> str:
+        if self.options:
+            return wording.joined("OR", (" AND ".join(t) or "TRUE" for t in self._with_options()))
         return wording.joined("OR", (wording.conjunction(self.names, t) for t in self.terms))
+
+    def _with_options(self) -> list[list[str]]:
+        """The terms' parts. Terms that differ only in the values of one option become one."""
+        literals = wording.Literals(self.options)
+        pending = [
+            literals.merged("AND", (literals.of(self.names[i], bit) for i, bit in term))
+            for term in self.terms
+        ]
+        terms: list[list[str]] = []
+        while pending:
+            term = pending.pop(0)
+            for other in terms:
+                differing = set(term) ^ set(other)
+                both = literals.merged("OR", differing)
+                if len(term) == len(other) and (len(differing), len(both)) == (2, 1):
+                    terms.remove(other)
+                    pending.insert(0, [both[0] if part in differing else part for part in other])
+                    break
+            else:
+                terms.append(term)
+        return terms

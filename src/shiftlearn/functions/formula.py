@@ -56,17 +56,18 @@ class Formula(BooleanFunction):
             return None
         uses = Counter((self.gates[:, 1:] >> 1).ravel().tolist())
         phrases: dict[int, _Phrase] = {0: ("", ["FALSE"]), 1: ("", ["TRUE"])}
+        literals = wording.Literals(self.options)
         for variable in uses.keys() | {self.output >> 1}:
             if 0 < variable <= self.d:
                 for value in (0, 1):
-                    text = wording.literal(self.names[variable - 1], value)
+                    text = literals.of(self.names[variable - 1], value)
                     phrases[2 * variable + 1 - value] = ("", [text])
         prefix = "part"
         while any(name.startswith(prefix) for name in self.names):
             prefix = f"_{prefix}"
         definitions: list[str] = []
         for variable, (kind, *operands) in enumerate(self.gates.tolist(), self.d + 1):
-            pair = [_phrase(kind, operands, negate, phrases) for negate in (0, 1)]
+            pair = [_phrase(kind, operands, negate, phrases, literals) for negate in (0, 1)]
             texts = [_text(phrase) for phrase in pair]
             if uses[variable] > 1 and min(map(len, texts)) > _LONGEST_REPEATED:
                 name, flip = f"{prefix}{len(definitions) + 1}", len(texts[1]) < len(texts[0])
@@ -77,7 +78,13 @@ class Formula(BooleanFunction):
         return f"{text} WHERE {'; '.join(definitions)}" if definitions else text
 
 
-def _phrase(kind: int, operands: list[int], negate: int, phrases: dict[int, _Phrase]) -> _Phrase:
+def _phrase(
+    kind: int,
+    operands: list[int],
+    negate: int,
+    phrases: dict[int, _Phrase],
+    literals: wording.Literals,
+) -> _Phrase:
     """A gate or its negation, with negations pushed to the inputs and chains flattened."""
     a, b, c = operands
     if kind == IF:
@@ -96,6 +103,8 @@ def _phrase(kind: int, operands: list[int], negate: int, phrases: dict[int, _Phr
     parts: list[str] = []
     for child in (phrases[literal] for literal in children):
         parts += child[1] if child[0] == operator else [_operand(child)]
+    if len(parts := literals.merged(operator, parts)) == 1:
+        return "", parts
     return operator, sorted(parts, key=lambda part: (part[0] == "(", _natural(part)))
 
 

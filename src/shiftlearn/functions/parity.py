@@ -30,7 +30,12 @@ class Parity(BooleanFunction):
         return builder.parity(map(builder.input, self.inputs)) ^ self.negate
 
     def formula(self) -> str:
-        return wording.parity(self.names, self.inputs, self.negate)
+        literals, names = wording.Literals(self.options), [self.names[i] for i in self.inputs]
+        if not any(name in literals for name in names):
+            return wording.parity(self.names, self.inputs, self.negate)
+        # An option carries the negation, since it can then name its other values.
+        negated = next(name for name in names if name in literals) if self.negate else None
+        return " XOR ".join(literals.merged("XOR", (literals.of(n, n != negated) for n in names)))
 
 
 def constant(d: int, value: int) -> Parity:

@@ -6,15 +6,27 @@ from shiftlearn.core.errors import InputError
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.netlist import Netlist
+from shiftlearn.functions.rules import Rules
 from shiftlearn.io.circuits.reader import read_netlist
-from shiftlearn.io.targets import TargetLike, file_spec, is_circuit_file, resolve_target
+from shiftlearn.io.targets import (
+    TargetLike,
+    file_spec,
+    is_circuit_file,
+    resolve_any_target,
+    resolve_target,
+)
 
 
 def resolve_outputs(target: TargetLike, d: int | None = None) -> BooleanFunction | Netlist:
     """The target's function, or a whole circuit if it has several outputs and none is chosen."""
     spec = file_spec(os.fspath(target)) if isinstance(target, str | os.PathLike) else None
     if spec is None or spec.params or not is_circuit_file(spec):
-        return resolve_target(target, d).function
+        function = resolve_any_target(target, d).function
+        if isinstance(function, Rules):
+            return function.to_netlist()
+        return (
+            function if isinstance(function, BooleanFunction) else resolve_target(target).function
+        )
     netlist = read_netlist(spec.name)
     if not netlist.outputs:
         raise InputError(f"{spec.name} has no outputs. Give a circuit with at least one.")

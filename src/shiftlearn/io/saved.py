@@ -4,6 +4,7 @@ from typing import Any
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.space.inputs import InputSpace
 from shiftlearn.core.storable import from_plain, to_plain
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.base import Function
@@ -15,6 +16,8 @@ VERSION = 1
 def save_function(function: Function, path: PathLike, about: dict[str, Any] | None = None) -> None:
     """`about` is kept for people to read, and ignored on loading."""
     body = {"about": about or {}, "inputs": function.names, "function": to_plain(function)}
+    if function.options:
+        body["options"] = function.options
     write_document(path, "rule", VERSION, body)
 
 
@@ -22,8 +25,12 @@ def load_function(path: PathLike) -> Function:
     document = read_document(path, "rule", VERSION)
     try:
         function: Function = from_plain(document.get("function"), Function)
-        names = document.get("inputs")
-        return function.named(names if isinstance(names, list) else [])
+        names, options = document.get("inputs"), document.get("options", {})
+        if not isinstance(options, dict):
+            raise InputError("its options must be an object")
+        return function.named(
+            names if isinstance(names, list) else [], InputSpace((), options).options
+        )
     except InputError as error:
         raise InputError(f"{path} is not a valid rule: {error}") from None
 

@@ -5,7 +5,7 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -29,6 +29,7 @@ from shiftlearn.functions.base import BooleanFunction, Function
 from shiftlearn.functions.black_box import BlackBox
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.netlist import Netlist
+from shiftlearn.functions.rules import Rules
 from shiftlearn.io.files import ending, read_bytes
 from shiftlearn.io.saved import load_function
 from shiftlearn.io.weights import load_network
@@ -54,6 +55,8 @@ class Target(AnyTarget):
 def resolve_target(target: TargetLike, d: int | None = None) -> Target:
     """As `resolve_any_target`, for work that needs labels to be bits."""
     resolved = resolve_any_target(target, d)
+    if isinstance(resolved.function, Rules):
+        resolved = AnyTarget(_choose_rule(resolved.function), resolved.label)
     if not isinstance(resolved.function, BooleanFunction):
         raise InputError(f"{resolved.label} gives numbers, but this needs a target that gives bits")
     return Target(resolved.function, resolved.label, resolved.public)
@@ -117,15 +120,25 @@ def _from_file(spec: Spec) -> Function:
         return build(_choose_output, spec, read_netlist(spec.name))
     if ending(spec.name) == ".py":
         return build(_from_python, spec, Path(spec.name))
-    if spec.params:
+    saved = load_function(spec.name) if ending(spec.name) == ".json" else load_network(spec.name)
+    if not spec.params:
+        return saved
+    if not isinstance(saved, Rules):
         raise InputError(f"in '{spec}', a saved function takes no keys. Give only its path.")
-    return load_function(spec.name) if ending(spec.name) == ".json" else load_network(spec.name)
+    return build(_choose_rule, spec, saved)
+
+
+def _choose_rule(rules: Rules, *, output: str | None = None, index: int | None = None) -> Function:
+    return rules.output(_chosen(rules.outputs, output, index))
 
 
 def _choose_output(
     netlist: Netlist, *, output: str | None = None, index: int | None = None
 ) -> Circuit:
-    names = netlist.output_names
+    return Circuit.of(netlist, _chosen(netlist.output_names, output, index))
+
+
+def _chosen(names: Sequence[str], output: str | None, index: int | None) -> int:
     if not names:
         raise InputError("the circuit has no outputs, so there is nothing to learn")
     if output is not None:
@@ -141,7 +154,7 @@ def _choose_output(
         )
     if not 0 <= (index or 0) < len(names):
         raise InputError(f"index must be between 0 and {len(names) - 1}, not {index}")
-    return Circuit.of(netlist, index or 0)
+    return index or 0
 
 
 def _from_python(path: Path, *, function: str, d: int) -> BlackBox:

@@ -66,7 +66,9 @@ def boosted_trees(
     columns = np.ascontiguousarray(np.column_stack([x[:, inputs], *parts]), dtype=np.float32)
     signals = np.concatenate([inputs, d + np.arange(len(features))])
     prior = np.log(y.mean() / (1 - y.mean()))
-    scores, losses, values, roots = np.full(len(y), prior), [], [], []
+    scores, values = np.full(len(y), prior), []
+    losses: list[float] = []
+    roots: list[int] = []
     nodes: list[tuple[int, int, int]] = []
     while len(roots) < rounds and (not losses or len(losses) - np.argmin(losses) <= _PATIENCE):
         chance = expit(scores)
