@@ -31,7 +31,7 @@ def audit_pairs(budget: int) -> int:
 
 def useful_budget(method: str, d: int) -> int:
     """The budget below which a method misses even the simplest of its rules, at 5% noise."""
-    return {"auto": 300 + 6 * d, "parity": 60 + 6 * d, "fourier": 100 + 12 * d}[method]
+    return {"parity": 60 + 6 * d, "fourier": 100 + 12 * d}.get(method, 300 + 6 * d)
 
 
 def default_budget(method: str, d: int) -> int:

@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets, type_of_targe
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from shiftlearn.blackbox.design.layout import Batch
-from shiftlearn.blackbox.fit.tables import fitter_for
+from shiftlearn.blackbox.fit.methods import fitter_for
 from shiftlearn.core.bits import Array, Bits, seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
@@ -38,7 +38,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        fitter, _ = fitter_for(self.method)
+        fitter = fitter_for(self.method)
         require_range("max_thresholds", self.max_thresholds, 1)
         values, y = validate_data(self, X, y)
         check_classification_targets(y)
@@ -55,7 +55,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             for j, cut in zip(self.columns_, self.thresholds_, strict=True)
         ]
         rng = seeded(int(check_random_state(self.random_state).randint(2**31)), "fit")
-        fitted = fitter(Batch.of(self._bits(values)), labels.astype(np.uint8), rng)
+        fitted = fitter.fit(Batch.of(self._bits(values)), labels.astype(np.uint8), rng)
         self.rule_ = fitted.rule.named(names)
         return self
 

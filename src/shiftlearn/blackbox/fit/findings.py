@@ -1,7 +1,7 @@
 """Fit on some labelled rows, audit on the others, and say what was found."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -16,11 +16,16 @@ from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.learner import Learned
 
-Fitter = Callable[[Batch, Bits, Rng], Fitted]
-
 _LEAST_AUDITED = 16
 _SMALL_AUDIT = 100
 _CONVINCING_BITS = 30
+
+
+class Fitter(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted: ...
 
 
 def learn_from(
@@ -29,14 +34,12 @@ def learn_from(
     fitter: Fitter,
     rng: Rng,
     names: Sequence[str],
-    *,
-    method: str = "auto",
     noise: float | None = None,
 ) -> Learned:
     """Rows that come with no audit rows of their own have some set aside at random."""
     audit, fitting = _split(batch, rng)
     rows, labels = batch.take(fitting), y[fitting]
-    fitted = fitter(rows, labels, rng)
+    fitted = fitter.fit(rows, labels, rng)
     x_audit, y_audit = batch.x[audit[:, 0]], y[audit]
     rule, model, readable = fitted.rule, fitted.model, fitted.readable
     convincing = (
@@ -72,7 +75,7 @@ def learn_from(
     if readable is not None:
         error = assess(readable.evaluate(x_audit), y_audit, noise).error
         details["readable"] = {"formula": readable.named(names).formula(), "estimated_error": error}
-    if reason := _reason(verdict, result, y, useful_budget(method, rule.d), model):
+    if reason := _reason(verdict, result, y, useful_budget(fitter.name, rule.d), model):
         details["reason"] = reason
     return Learned(rule.named(names), verdict, result.error, result.interval, result.noise, details)
 

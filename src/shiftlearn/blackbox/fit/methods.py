@@ -1,19 +1,21 @@
 """The learners that design one batch and fit it. Each is a list of stages over one problem."""
 
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from threadpoolctl import threadpool_limits
 
 from shiftlearn.blackbox.design.batches import default_budget, design_batch
 from shiftlearn.blackbox.design.layout import Batch, Role
-from shiftlearn.blackbox.fit.findings import learn_from
+from shiftlearn.blackbox.fit.findings import Fitter, learn_from
 from shiftlearn.blackbox.fit.stages import annealing, flaky, models, starts
 from shiftlearn.blackbox.fit.stages.problem import FitProblem, Fitted, Stage, in_turn
 from shiftlearn.blackbox.fit.stages.settings import Settings
 from shiftlearn.core.bits import Bits, Rng
+from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
-from shiftlearn.core.registry import register
+from shiftlearn.core.registry import find, register
+from shiftlearn.core.spec import build, parse_spec
 from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.learner import Framework, Learned, Plan, Problem
 from shiftlearn.oracles.queries import LabelledBatch, QueryBatch
@@ -81,7 +83,7 @@ class BatchMethod:
         batch.x[audit] = problem.test.sample(int(audit.sum()) // 2, rng).repeat(2, axis=0)
 
         def finish(labelled: LabelledBatch) -> Learned:
-            return learn_from(batch, labelled.y, self.fit, rng, problem.names, method=self.name)
+            return learn_from(batch, labelled.y, self, rng, problem.names)
 
         return Plan(QueryBatch(batch.x), finish)
 
@@ -116,3 +118,27 @@ class FourierMethod(BatchMethod):
         _CHOOSE_RULE,
     )
     source: ClassVar[str] = "The sparse Walsh-Hadamard transform with peeling"
+
+
+@dataclass(frozen=True)
+class _OnRows:
+    """A learner of statistical queries, which the rows answer."""
+
+    learner: Any
+    name: str
+
+    def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted:
+        return Fitted(self.learner.fit_rows(batch.x, y), self.name)
+
+
+def fitter_for(method: str) -> Fitter:
+    spec = parse_spec(method)
+    learner = build(find("learner", spec.name), spec)
+    if isinstance(learner, BatchMethod):
+        return learner
+    if learner.framework is not Framework.SQ or not hasattr(learner, "fit_rows"):
+        raise InputError(
+            f"--method {method} chooses its own data, so it cannot fit a table. Run it with "
+            "'shiftlearn learn', or fit with auto, parity, fourier or conjunction-agnostic."
+        )
+    return _OnRows(learner, method)
