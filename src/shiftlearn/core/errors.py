@@ -1,6 +1,7 @@
 """Exception and warning types."""
 
 import difflib
+import os
 import warnings
 from collections.abc import Iterable
 
@@ -20,6 +21,15 @@ class ShiftlearnWarning(UserWarning):
 def notice(message: str) -> None:
     """Tell the user something: a warning in Python, a line on stderr in the CLI."""
     warnings.warn(message, ShiftlearnWarning, stacklevel=3)
+
+
+def at_line(path: str | os.PathLike[str], line: int, message: str) -> InputError:
+    return InputError(f"{path}, line {line}: {message}")
+
+
+def excerpt(text: str) -> str:
+    """A user's text, quoted and short enough for a message."""
+    return repr(text if len(text) <= 60 else f"{text[:57]}...")
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:

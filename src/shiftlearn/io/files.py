@@ -1,12 +1,11 @@
 """Reading users' files within the size limit, and our own versioned JSON."""
 
-import codecs
 import gzip
 import io
 import json
-import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,60 +14,45 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from shiftlearn.core.atomic import PathLike, write_bytes
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.errors import at_line as at_line
+from shiftlearn.core.errors import excerpt as excerpt
 from shiftlearn.core.limits import MAX_FILE_BYTES
 
 _BLOCK = 1 << 20
 _DEFLATE_RATIO = 1032  # the most that one byte of gzip can expand to
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
+_SAMPLE = 6 << 20  # the bytes that show a file's encoding
 
 
 def read_bytes(path: PathLike) -> bytes:
     """A file's content, unpacked if it is gzipped."""
-    content = io.BytesIO()
-    content.writelines(read_blocks(path))
-    return content.getvalue()
+    with opened(path) as file:
+        return file.read()
 
 
-def read_text(path: PathLike) -> str:
-    return "".join(decoded(read_blocks(path)))
+def read_text(path: PathLike, encoding: str | None = None) -> str:
+    with opened(path) as file:
+        return as_text(file, encoding).read()
+
+
+def as_text(file: io.BufferedReader, encoding: str | None = None) -> io.TextIOWrapper:
+    """UTF-8, UTF-16, UTF-32 or Windows-1252 unless told, with every line end as a newline."""
+    from chardet import detect
+
+    found = detect(file.peek(_SAMPLE), max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
+    usual = "utf-8" if found["encoding"] in ("ascii", None) else found["encoding"]
+    try:
+        return io.TextIOWrapper(file, encoding or usual, "replace")
+    except LookupError:
+        raise InputError(f"there is no encoding {encoding!r}. Try cp1251, gbk or cp932.") from None
 
 
 def read_json(path: PathLike) -> Any:
-    content = read_bytes(path)
+    text = read_text(path)
     try:
-        return json.loads(content)
+        return json.loads(text)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid JSON: {error}. Save it again.") from None
-
-
-def read_blocks(path: PathLike) -> Iterator[bytes]:
-    """`read_bytes`, a megabyte at a time."""
-    try:
-        with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            _require_size(size, path)
-            if file.peek(2)[:2] != b"\x1f\x8b":
-                yield from _within_limit(file, path)
-                return
-            if size * _DEFLATE_RATIO > MAX_FILE_BYTES:
-                _measure_gzip(file, size, path)
-            yield from _within_limit(_unpacked(file), path)
-    except (gzip.BadGzipFile, EOFError, zlib_ng.error) as error:  # type: ignore[misc]
-        raise InputError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
-
-
-def decoded(blocks: Iterable[bytes]) -> Iterator[str]:
-    """Text from UTF-8, UTF-16, UTF-32 or Windows-1252, with every line end as a newline."""
-    newlines = io.IncrementalNewlineDecoder(None, translate=True)
-    decoder, rest = None, iter(blocks)
-    for block in rest:
-        if decoder is None and not block.isascii():
-            block += next(rest, b"")
-            decoder = codecs.getincrementaldecoder(_encoding(block))("replace")
-        yield newlines.decode(decoder.decode(block) if decoder else block.decode())
-    yield newlines.decode(decoder.decode(b"", final=True) if decoder else "", final=True)
 
 
 def ending(path: PathLike) -> str:
@@ -76,24 +60,37 @@ def ending(path: PathLike) -> str:
     return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
 
 
-def at_line(path: PathLike, line: int, message: str) -> InputError:
-    return InputError(f"{path}, line {line}: {message}")
+class _Limited(io.RawIOBase):
+    """A stream that raises once it has given more than an input file may hold."""
+
+    def __init__(self, source: io.BufferedIOBase, path: PathLike) -> None:
+        self._source, self._path, self._size = source, path, 0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._source.readinto(buffer)
+        self._size += count
+        _require_size(self._size, self._path)
+        return count
 
 
-def excerpt(text: str) -> str:
-    """A user's text, quoted and short enough for a message."""
-    return repr(text if len(text) <= 60 else f"{text[:57]}...")
-
-
-def _encoding(block: bytes) -> str:
-    import charset_normalizer
-
-    if len(block) == 2 * _BLOCK and b"\0" not in block:
-        block = block.rstrip(bytes(range(128, 256)))  # it may end inside a character
-    best = charset_normalizer.from_bytes(
-        block, cp_isolation=_ENCODINGS, threshold=math.inf, preemptive_behaviour=False
-    ).best()
-    return "utf_8_sig" if best is None or best.encoding == "utf_8" else best.encoding
+@contextmanager
+def opened(path: PathLike) -> Iterator[io.BufferedReader]:
+    """The file, unpacked, with the trouble of reading it as an InputError."""
+    try:
+        with Path(path).open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            _require_size(size, path)
+            packed = file.peek(2)[:2] == b"\x1f\x8b"
+            if packed and size * _DEFLATE_RATIO > MAX_FILE_BYTES:
+                _measure_gzip(file, size, path)
+            yield io.BufferedReader(_Limited(_unpacked(file) if packed else file, path), _SAMPLE)
+    except (gzip.BadGzipFile, EOFError, zlib_ng.error) as error:  # type: ignore[misc]
+        raise InputError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
 
 
 def _measure_gzip(file: io.BufferedReader, size: int, path: PathLike) -> None:
@@ -105,21 +102,14 @@ def _measure_gzip(file: io.BufferedReader, size: int, path: PathLike) -> None:
             f"{path} unpacks past the limit of 1 GiB for an input file, or was cut short"
         )
     file.seek(0)
-    for _ in _within_limit(_unpacked(file), path):
+    unpacked, scrap = _Limited(_unpacked(file), path), bytearray(_BLOCK)
+    while unpacked.readinto(scrap):
         pass
     file.seek(0)
 
 
 def _unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
     return gzip_ng.GzipFile(fileobj=file)  # type: ignore[no-untyped-call]
-
-
-def _within_limit(source: io.BufferedIOBase, path: PathLike) -> Iterator[bytes]:
-    size = 0
-    while block := source.read(_BLOCK):
-        size += len(block)
-        _require_size(size, path)
-        yield block
 
 
 def _require_size(size: int, path: PathLike) -> None:

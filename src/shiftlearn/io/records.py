@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
-from shiftlearn.io.tables.words import guarded
+from shiftlearn.core.tables.words import guarded
 from shiftlearn.io.tables.writer import csv_line
 
 

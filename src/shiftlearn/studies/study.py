@@ -10,7 +10,7 @@ from typing import Any
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError, suggest
 from shiftlearn.core.limits import require_range
-from shiftlearn.io.files import read_bytes
+from shiftlearn.io.files import read_text
 from shiftlearn.studies.identity import Job, Resolver
 from shiftlearn.training.runs import LearnRun, Run, TrainRun
 from shiftlearn.training.settings import Option
@@ -29,8 +29,8 @@ class Study:
 
 def read_study(path: PathLike) -> Study:
     try:
-        document = tomllib.loads(read_bytes(path).decode("utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
+        document = tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}") from None
     for key in document.keys() - {"title", "grid"}:
         raise InputError(f"{path}: unknown key '{key}'. Options go under [grid] or [[grid]].")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.errors import InputError, notice
-from shiftlearn.io.tables import words
+from shiftlearn.core.tables import words
 from shiftlearn.io.tables.sheet import Sheet
 
 

@@ -27,10 +27,10 @@ from shiftlearn.core.durations import duration
 from shiftlearn.core.errors import InputError, ShiftlearnError, notice
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
+from shiftlearn.core.tables.vocabulary import ABSENT
 from shiftlearn.io.tables.labelling import Labelled, write_labelled
 from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.sheet import Sheet
-from shiftlearn.io.tables.vocabulary import ABSENT
 
 _LONG_SECONDS = 60  # work that takes longer is announced
 _RUNS_BEFORE_CLASH_CHECK = 200  # a longer table is checked early, before days are spent on it

@@ -10,7 +10,7 @@ from shiftlearn.io.circuits.bench import parse_bench
 from shiftlearn.io.circuits.blif import parse_blif
 from shiftlearn.io.circuits.dimacs import parse_dimacs
 from shiftlearn.io.circuits.pla import parse_pla
-from shiftlearn.io.files import at_line, decoded, ending, read_bytes
+from shiftlearn.io.files import as_text, at_line, ending, opened
 
 # The endings of each format, and a line that marks it in a file with some other ending.
 _FORMATS = (
@@ -24,11 +24,11 @@ _FORMATS = (
 
 def read_netlist(path: PathLike) -> Netlist:
     """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, gzipped or not."""
-    content = read_bytes(path)
-    if content.startswith(b"aig "):
-        netlist = parse_aiger(content, path)
-    else:
-        netlist = _parse_text("".join(decoded([content])), path)
+    with opened(path) as file:
+        if file.peek(4)[:4] == b"aig ":
+            netlist = parse_aiger(file.read(), path)
+        else:
+            netlist = _parse_text(as_text(file).read(), path)
     if latches := len(netlist.next_states):
         notice(
             f"{path} is sequential. Its {latches:,} latch output{'s are' * (latches > 1) or ' is'} "

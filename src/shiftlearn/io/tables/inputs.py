@@ -3,14 +3,11 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.vocabulary import MANY, Value, bit_table, equality_table
 from shiftlearn.io.files import at_line, excerpt
-from shiftlearn.io.tables import words
-from shiftlearn.io.tables.scanning import MANY
-from shiftlearn.io.tables.vocabulary import ABSENT, Value
 
 MAX_CATEGORIES = 12
 _BITS_BESIDE_ZERO = {word: bit for word, bit in words.BITS.items() if word != "-1"}
@@ -66,20 +63,6 @@ def without_missing(values: list[Value]) -> list[Value]:
     present = [value for value in values if value.meaning not in words.MISSING]
     firm = [value for value in present if value.meaning not in words.MISSING_AMONG_BITS]
     return firm if {0, 1} <= {words.BITS.get(value.meaning) for value in firm} else present
-
-
-def bit_table(values: list[Value]) -> Array:
-    """The bit of each code. Any other code is absent."""
-    table = np.full(MANY + 1, ABSENT, dtype=np.uint8)
-    for value in values:
-        table[value.code] = words.BITS[value.meaning]
-    return table
-
-
-def equality_table(values: list[Value], meaning: str) -> Array:
-    table = np.zeros(MANY + 1, dtype=np.uint8)
-    table[[value.code for value in values if value.meaning == meaning]] = 1
-    return table
 
 
 def spelled_out(values: list[Value]) -> str:

@@ -9,11 +9,12 @@ import numpy as np
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.bits import Array, Bits
 from shiftlearn.core.results import Result
-from shiftlearn.io.tables import scanning, words
-from shiftlearn.io.tables.matching import InputReader, match_inputs
-from shiftlearn.io.tables.sheet import Block, Column, Sheet
-from shiftlearn.io.tables.vocabulary import ABSENT
-from shiftlearn.io.tables.writer import csv_line
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.grid import Block, Column
+from shiftlearn.core.tables.matching import InputReader, match_inputs
+from shiftlearn.core.tables.vocabulary import ABSENT
+from shiftlearn.io.tables.sheet import Sheet
+from shiftlearn.io.tables.writer import csv_line, csv_rows
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +78,7 @@ def write_labelled(
     with atomic_writer(out) as file:
         file.write(csv_line([*headers, *(map(words.guarded, new) if outputs else new)]).encode())
         for block, labels in blocks:
-            file.write(scanning.join(block.array, block.spans, positions, labels).data)
+            file.write(csv_rows(block, positions, labels))
             rows += len(labels)
             ones += (labels == 1).sum(axis=0)
             missing += int((labels[:, 0] == ABSENT).sum())

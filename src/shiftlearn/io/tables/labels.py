@@ -9,11 +9,11 @@ import numpy as np
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
 from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.grid import Column, Grid
+from shiftlearn.core.tables.vocabulary import MANY, Value, equality_table
 from shiftlearn.io.files import at_line, excerpt
-from shiftlearn.io.tables import inputs, words
-from shiftlearn.io.tables.scanning import MANY
-from shiftlearn.io.tables.sheet import Column, Sheet
-from shiftlearn.io.tables.vocabulary import Value
+from shiftlearn.io.tables import inputs
 
 _USUAL_NAMES = {"class", "target", "result", "outcome", "status", "verdict", "fail", "failed"}
 # A run that did not finish says nothing about the rule.
@@ -26,7 +26,7 @@ _GROUPED_WITH_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*(?!\
 
 
 def choose_label(
-    sheet: Sheet, asked: str | int | None, positive: str | None, numeric: bool
+    sheet: Grid, asked: str | int | None, positive: str | None, numeric: bool
 ) -> Column:
     path = sheet.path
     if asked is not None:
@@ -56,7 +56,7 @@ def _is_measured(meanings: set[str]) -> bool:
     return any(word not in words.BITS and words.is_number(word) for word in meanings)
 
 
-def _likeliest(sheet: Sheet, columns: list[Column], positive: str | None) -> Column:
+def _likeliest(sheet: Grid, columns: list[Column], positive: str | None) -> Column:
     seen = {column: sheet.sampled(column) for column in columns}
     wanted = words.meaning(positive or "")
     for likely in (
@@ -69,7 +69,7 @@ def _likeliest(sheet: Sheet, columns: list[Column], positive: str | None) -> Col
     first, last = seen[columns[0]], seen[columns[-1]]
     if len(first) == 2 and not first & words.BITS.keys() and len(columns) > 2:
         plain = all(seen[column] <= words.BITS.keys() for column in columns[1:])
-        if plain and last == seen[columns[-2]] and sheet.layout.header is None:
+        if plain and last == seen[columns[-2]] and not sheet.has_header:
             raise InputError(
                 f"{sheet.path} has no header, and its label may be the first column "
                 f"({' or '.join(sorted(first))}) or the last. Choose with --label 0 or --label -1."
@@ -104,7 +104,7 @@ def code_label(
             raise InputError(f"--positive: in {path}, {place} never holds '{positive}'. {hint}")
         ones = {wanted}
     elif len(levels) == 2 and len(strays) == len(present):
-        counts = {v.meaning: tallies @ inputs.equality_table(present, v.meaning) for v in levels}
+        counts = {v.meaning: tallies @ equality_table(present, v.meaning) for v in levels}
         ones = {min(reversed(counts), key=lambda word: counts[word])}
         notice(
             f"{path}: the rarer label, {excerpt(min(ones))}, is 1. --positive chooses the other."

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from shiftlearn.io.tables import words
+from shiftlearn.core.tables import words
 
 _meaning = lru_cache(maxsize=1024)(words.meaning)
 

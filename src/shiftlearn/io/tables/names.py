@@ -2,8 +2,8 @@
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.limits import MAX_INPUTS
+from shiftlearn.core.tables.words import trimmed
 from shiftlearn.io.files import at_line, excerpt, read_text
-from shiftlearn.io.tables.words import trimmed
 
 
 def read_names(path: PathLike) -> tuple[str, ...]:

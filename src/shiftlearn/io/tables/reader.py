@@ -11,11 +11,13 @@ from shiftlearn.core.bits import Array
 from shiftlearn.core.dataset import Dataset, space_of
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_inputs, require_memory
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.grid import Column
+from shiftlearn.core.tables.vocabulary import ABSENT, Vocabulary, translate
 from shiftlearn.io.files import excerpt
-from shiftlearn.io.tables import labels, words
+from shiftlearn.io.tables import labels
 from shiftlearn.io.tables.inputs import code_input
-from shiftlearn.io.tables.sheet import Column, Sheet
-from shiftlearn.io.tables.vocabulary import ABSENT, Vocabulary, translate
+from shiftlearn.io.tables.sheet import Sheet
 
 
 def read_table(
@@ -27,6 +29,7 @@ def read_table(
     ignore: Sequence[str] = (),
     labelled: bool = True,
     numeric: bool | None = False,
+    encoding: str | None = None,
 ) -> Dataset:
     """Read a table of runs as bits.
 
@@ -37,7 +40,7 @@ def read_table(
     """
     if positive is not None and threshold is not None:
         raise InputError("give --positive or --threshold, not both")
-    sheet = Sheet(path)
+    sheet = Sheet(path, encoding)
     positive = None if positive is None else str(positive)
     measured = bool(numeric) or threshold is not None
     asked: Sequence[str | int | None] = [label] if isinstance(label, str | int) else label or [None]
@@ -69,7 +72,7 @@ def read_table(
             y[:, k], how = labels.outcomes(target.name, texts[target], lines, path), "numbers"
         else:
             table, how = labels.code_label(target.name, values, tallies, positive, path)
-            y[:, k] = table[np.concatenate([block[:, j] for block in codes])]
+            y[:, k] = table[np.concatenate([block[j] for block in codes])]
         coding.append(f"labels, from the column {target.name!r}: {how}")
     columns = [c for c in sheet.columns if not (c in left_out or c.is_bookkeeping or c.is_label)]
     columns, additions = _split_additions(columns, sheet)
@@ -120,7 +123,7 @@ def _inputs(
             ignored[coded.how].append(column.name)
         for name, table in coded.inputs.items():
             first, its_table = found.setdefault(name, (j, table))
-            if first != j and any((its_table[c[:, first]] != table[c[:, j]]).any() for c in codes):
+            if first != j and any((its_table[c[first]] != table[c[j]]).any() for c in codes):
                 raise InputError(
                     f"{path}: columns {first} and {j} are both named {excerpt(name)}, but they "
                     "differ. Rename one."
@@ -133,14 +136,14 @@ def _inputs(
             "true/false or on/off, or a few categories, one to a column."
         )
     require_inputs(len(found))
-    rows = sum(map(len, codes))
+    rows = sum(block.shape[1] for block in codes)
     require_memory(2 * rows * len(found), f"reading {path}")
     sources = np.array([j for j, _ in found.values()])
     tables = np.array([table for _, table in found.values()])
     x = np.empty((rows, len(found)), dtype=np.uint8)
     while codes:
-        block = codes.pop()
-        x[rows - len(block) : rows] = translate(block, sources, tables)
+        block = translate(codes.pop(), sources, tables)
+        x[rows - len(block) : rows] = block
         rows -= len(block)
     worded = [f"{_listed(names)}: {how}" for how, names in alike.items() if how]
     return tuple(found), x, worded + coding

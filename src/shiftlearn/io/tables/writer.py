@@ -2,16 +2,20 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.bits import Array, Bits, as_rows
 from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.core.tables.grid import Block
+from shiftlearn.core.tables.words import guarded, is_number
 from shiftlearn.io.tables.stored_space import space_column
-from shiftlearn.io.tables.words import guarded, is_number
 
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
+_FORMULA = re.compile(r"(?![-+.,\deE]*\Z)[-+=@]")
+_LABELS = np.array([b"0", b"1", b""], dtype=object)
 
 
 def write_table(
@@ -26,20 +30,10 @@ def write_table(
     with atomic_writer(path) as file:
         file.write(csv_line([*map(guarded, names), *extras]).encode())
         for start in range(0, len(x), step):
-            bits = x[start : start + step]
-            text = np.full((len(bits), 2 * len(names)), ord(","), dtype=np.uint8)
-            text[:, ::2] = bits + ord("0")
-            if not extras:
-                text[:, -1] = ord("\n")
-                file.write(text.tobytes())
-                continue
-            tails = zip(
-                *(map(_cell, v[start : start + step]) for v in extras.values()), strict=True
-            )
-            file.writelines(
-                row.tobytes() + f"{','.join(tail)}\n".encode()
-                for row, tail in zip(text, tails, strict=True)
-            )
+            rows = slice(start, start + step)
+            tails = ([_cell(value).encode() for value in v[rows]] for v in extras.values())
+            bits = [_joined(x[rows] + ord("0"))] if names else []
+            file.writelines(b",".join(row) + b"\n" for row in zip(*bits, *tails, strict=True))
 
 
 def write_rows(
@@ -59,6 +53,27 @@ def write_rows(
 def csv_line(cells: Iterable[str]) -> str:
     line = ",".join(map(_quoted, cells)) + "\n"
     return line.encode(errors="replace").decode()
+
+
+def csv_rows(block: Block, columns: Array, labels: Array) -> bytes:
+    """The chosen columns and then the labels. No cell is left for a spreadsheet to run."""
+    guard = (f"'{text}" if _FORMULA.match(text) else text for text in block.spellings)
+    texts = np.array([_quoted(text).encode() for text in guard], dtype=object)
+    ids = block.ids[columns]
+    parts: list[list[bytes]] = []
+    digits = (ids.min(axis=1) >= ord("0")) & (ids.max(axis=1) <= ord("9"))
+    for plain, run in groupby(range(len(ids)), digits.__getitem__):
+        cells = ids[list(run)]
+        parts += [_joined(cells.T)] if plain else texts[cells].tolist()
+    rows = zip(*parts, *_LABELS[labels.T].tolist(), strict=True)
+    return b"\n".join([*map(b",".join, rows), b""])
+
+
+def _joined(characters: Array) -> list[bytes]:
+    """Each row of one-character cells, with commas between."""
+    text = np.full((len(characters), 2 * characters.shape[1] - 1), ord(","), dtype=np.uint8)
+    text[:, ::2] = characters
+    return list(text.view(f"S{text.shape[1]}").ravel().tolist())
 
 
 def _cell(value: object) -> str:

@@ -16,9 +16,9 @@ from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.spec import build, parse_spec
+from shiftlearn.core.tables import words
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.io.files import at_line, excerpt, read_text
-from shiftlearn.io.tables import words
 from shiftlearn.io.tables.layout import find_layout
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.theory.signrank import matrices

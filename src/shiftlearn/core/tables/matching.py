@@ -6,14 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from shiftlearn.core.bits import Array, Bits
-from shiftlearn.core.errors import InputError, notice, suggest
-from shiftlearn.functions.netlist import default_names
-from shiftlearn.io.files import at_line, excerpt
-from shiftlearn.io.tables import words
-from shiftlearn.io.tables.inputs import bit_table, equality_table
-from shiftlearn.io.tables.scanning import MANY
-from shiftlearn.io.tables.sheet import Block, Column, Sheet
-from shiftlearn.io.tables.vocabulary import ABSENT, Vocabulary, translate
+from shiftlearn.core.errors import InputError, at_line, excerpt, notice, suggest
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.grid import Block, Column, Grid
+from shiftlearn.core.tables.vocabulary import (
+    ABSENT,
+    MANY,
+    Vocabulary,
+    bit_table,
+    equality_table,
+    translate,
+)
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,7 @@ class Source:
 
 
 def match_inputs(
-    sheet: Sheet, inputs: Sequence[str], read: Array, outputs: Sequence[str]
+    sheet: Grid, inputs: Sequence[str], read: Array, outputs: Sequence[str]
 ) -> dict[int, Source]:
     """The sources of inputs, by name or else by position. All of `read` have one."""
     d, columns = len(inputs), {column.name: column for column in reversed(sheet.columns)}
@@ -39,8 +42,8 @@ def match_inputs(
         plain = plain[: -len(outputs)]
     if len(plain) != d:
         plain = [c for c in plain if (seen := sheet.sampled(c)) and seen <= words.BITS.keys()]
-    nameless = tuple(column.name for column in plain) == default_names(len(plain))
-    nameless |= sheet.layout.header is None
+    nameless = all(column.name == f"x{j}" for j, column in enumerate(plain))
+    nameless |= not sheet.has_header
     moved = len(plain) == d and any(plain[i] != source.column for i, source in named.items())
     if len(plain) == d and (nameless or repeats or not moved):
         if not nameless:
@@ -67,7 +70,7 @@ def _by_name(name: str, columns: dict[str, Column]) -> Source | None:
     return None
 
 
-def _refuse_repeated_columns(sheet: Sheet, names: set[str]) -> None:
+def _refuse_repeated_columns(sheet: Grid, names: set[str]) -> None:
     seen = set()
     for column in sheet.columns:
         if column.name in seen and column.name in names and not column.is_label:
@@ -80,7 +83,7 @@ def _refuse_repeated_columns(sheet: Sheet, names: set[str]) -> None:
 class InputReader:
     """Turns blocks into rows of d bits. An input with no source is 0."""
 
-    def __init__(self, sheet: Sheet, d: int, sources: dict[int, Source], read: Array) -> None:
+    def __init__(self, sheet: Grid, d: int, sources: dict[int, Source], read: Array) -> None:
         self._path = sheet.path
         self._sources = sources
         self._read = read

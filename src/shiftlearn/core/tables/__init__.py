@@ -1,0 +1,1 @@
+"""Tables in memory: what their cells mean, and which of their columns are which inputs."""
