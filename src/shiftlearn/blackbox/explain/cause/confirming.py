@@ -1,0 +1,241 @@
+"""The trial of one term. It is confirmed when it has met every demand below.
+
+1. On runs made after it was named, it fails with the other inputs redrawn.
+2. On such runs, a row that breaks it by one input alone passes, for each of its inputs.
+3. Its smallest row fails.
+4. Its rivals, the terms that some row could tell from it, together have small odds.
+5. Charged for its choice among all terms, it beats a box that ignores its inputs.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from shiftlearn.blackbox.explain.cause.history import History
+from shiftlearn.blackbox.explain.cause.literals import Term
+from shiftlearn.blackbox.explain.cause.obstacles import Obstacles
+from shiftlearn.blackbox.explain.cause.posterior import Posterior
+from shiftlearn.blackbox.explain.cause.rows import Rows
+from shiftlearn.core.bits import Array, Rng, seeded
+
+# By Ville's inequality, coin flips reach odds of K with a chance of at most 1 / K. One literal is
+# asked for less, since every further run would be a large part of its search.
+_ODDS_OVER_CHANCE, _ODDS_OVER_CHANCE_FOR_ONE = 2000, 120
+# The odds left to rivals. A box that has never passed inside the term is rarely a noisy one.
+_DOUBT, _DOUBT_IF_EXACT = 0.002, 0.02
+_REDRAWS, _REDRAWS_FOR_ONE = 3, 2
+_REDRAWN_SHARE = 0.2  # of the other inputs, which must differ from each earlier failure inside
+_REPEAT_CREDIT = 1 / 3  # what any other fresh failure counts for; small spaces have no others
+_CONTEXTS = 8
+_UNTESTABLE_TRIES = 4  # after which a demand that cannot be tested is dropped
+_REPEATS_OF_A_PASS = 3
+
+
+@dataclass(eq=False)
+class Trial:
+    term: Term
+    since: int  # the first run that is fresh
+    history: History
+    rows: Rows
+    obstacles: Obstacles
+    posterior: Posterior
+
+    def __post_init__(self) -> None:
+        self._literals = self.rows.literals
+        self._allowed = self._literals.allowed(self.term)
+        self._own = list(self._allowed)
+        self._separable: dict[Term, bool] = {}
+        self._smallest: dict[tuple[Term, ...], Array] = {}
+
+    def confirmed(self) -> bool:
+        return not (
+            self._unshown()
+            or self._redraws_missing() > 0
+            or self._smallest_unshown()
+            or self._unrepeated_passes().size
+            or self._evidence_missing()
+            or self._rivals()[0]
+        )
+
+    def demands(self, rng: Rng, failing: Array | None) -> Iterator[Array]:
+        """Rows that would further the trial, the most needed first and without end.
+
+        Breaking the term in the `failing` row does double duty: if it still fails, there is
+        another cause.
+        """
+        if self._smallest_unshown():
+            yield self.smallest()
+        yield from self.history.rows[self._unrepeated_passes()[:1]]
+        for _ in range(math.ceil(self._redraws_missing())):
+            yield self._best(self._inside(rng))
+        for variable, value in self._unshown():
+            yield self._witness(variable, value, rng, failing)
+        while True:
+            rivals, odds = self._rivals()
+            if rivals:
+                yield self._against(rivals, odds, rng)
+            # Evidence grows fastest when failures and passes are balanced.
+            elif self.posterior.rates.failures <= self.posterior.rates.passes:
+                yield self._best(self._inside(rng))
+            else:
+                ways = self._literals.excluded(self.term)
+                yield self._witness(*ways[rng.integers(len(ways))], rng, None)
+
+    def smallest(self) -> Array:
+        """The row with as little on as the term, the constraints and the obstacles allow."""
+        if (avoid := self._avoided()) not in self._smallest:
+            bare = self.rows.meeting(self.rows.extreme(on=False)[None], self.term)
+            tries = self.rows.placed(bare.repeat(_CONTEXTS, 0), seeded(0), avoid, self._own)
+            tries = np.concatenate([tries[self._fits(tries)], self._failures()])
+            self._smallest[avoid] = tries[tries[:, : self._literals.switches].sum(axis=1).argmin()]
+        return self._smallest[avoid]
+
+    def _avoided(self) -> tuple[Term, ...]:
+        return (*self.history.causes, *self.obstacles.known)
+
+    def _fits(self, rows: Array) -> Array:
+        """Whether the term holds on each row, and no other cause."""
+        others = self._literals.covered(rows, self.history.causes)
+        fits: Array = self._literals.covered(rows, [self.term]) & ~others
+        return fits
+
+    def _failures(self) -> Array:
+        failures: Array = self.history.rows[self.history.failed & self._fits(self.history.rows)]
+        return failures
+
+    def _broken_by(self, rows: Array) -> Array:
+        """The one variable by which each row breaks the term, or -1."""
+        broken = np.array([~mask[rows[:, variable]] for variable, mask in self._allowed.items()])
+        alone = (broken.sum(axis=0) == 1) & ~self._literals.covered(rows, self.history.causes)
+        return np.where(alone, np.array(self._own)[broken.argmax(axis=0)], -1)
+
+    def _unshown(self) -> list[tuple[int, int]]:
+        """Values that break the term, and have yet to be seen to stop the failure."""
+        history, missing = self.history, []
+        broken = self._broken_by(history.rows)
+        for variable, value in self._literals.excluded(self.term):
+            runs = broken == variable
+            same = runs & (history.rows[:, variable] == value)
+            if (same & history.untested).sum() >= _UNTESTABLE_TRIES:
+                continue
+            if same.any() or self._exists(variable, value):
+                shown = (runs & history.passed)[self.since :].any()
+                if not (same & history.open).any() or (not shown and (same & history.passed).any()):
+                    missing.append((variable, value))
+        return missing
+
+    def _exists(self, variable: int, value: int) -> bool:
+        if (variable, value, -1) not in self._separable:
+            found = self._breaking(variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0))
+            self._separable[variable, value, -1] = bool(len(found))
+        return self._separable[variable, value, -1]
+
+    def _redraws_missing(self) -> float:
+        history, credit = self.history, 0.0
+        runs = np.flatnonzero(history.failed & self._fits(history.rows))
+        others = np.delete(history.rows[runs], self._own, axis=1)
+        for i in np.flatnonzero(runs >= self.since):
+            apart = (others[:i] != others[i]).sum(axis=1) >= _REDRAWN_SHARE * others.shape[1]
+            credit += 1 if apart.all() else _REPEAT_CREDIT
+        return (_REDRAWS if len(self.term) > 1 else _REDRAWS_FOR_ONE) - round(credit, 6)
+
+    def _smallest_unshown(self) -> bool:
+        runs = self.history.of_row(self.smallest())
+        untestable = runs.sum() >= 2 and self.history.untested[runs].all()
+        return not (self.history.failed[runs].any() or untestable)
+
+    def _unrepeated_passes(self) -> Array:
+        """Until some row has done both, a pass inside may mean that the term lacks a literal."""
+        history = self.history
+        runs = history.passed & self._fits(history.rows)
+        if not runs.any() or history.flaky():
+            return np.zeros(0, dtype=np.intp)
+        return np.flatnonzero(runs & (history.tally(history.trusted) < _REPEATS_OF_A_PASS))
+
+    def _evidence_missing(self) -> bool:
+        odds = _ODDS_OVER_CHANCE_FOR_ONE if len(self.term) == 1 and self._exact() else None
+        return self.posterior.evidence(self.term) < math.log(odds or _ODDS_OVER_CHANCE)
+
+    def _exact(self) -> bool:
+        return not (self.history.passed & self._fits(self.history.rows)).any()
+
+    def _rivals(self) -> tuple[list[Term], Array]:
+        """The rivals and their odds, or none if those that can be told apart are weak enough."""
+        terms, odds = self.posterior.rivals(self.term)
+        history, allowed = self.history, _DOUBT_IF_EXACT if self._exact() else _DOUBT
+        differs = self._literals.holds(history.rows, terms) != self._fits(history.rows)[:, None]
+        told_apart = differs[history.open].any(axis=0)
+        blocked = differs[history.untested & ~history.explained].sum(axis=0) >= _UNTESTABLE_TRIES
+        odds[blocked & ~told_apart] = 0
+        doubt = odds[told_apart].sum()
+        for i in np.flatnonzero(~told_apart & ~blocked):
+            if terms[i] not in self._separable and doubt <= allowed:
+                self._separable[terms[i]] = bool(len(self._separating(terms[i], seeded(0))))
+            odds[i] *= self._separable.get(terms[i], True)
+            doubt += odds[i]
+        return (terms if doubt > allowed else []), odds
+
+    def _inside(self, rng: Rng) -> Array:
+        rows = self.rows.meeting(self.rows.loose(_CONTEXTS, rng), self.term, rng)
+        rows = self.rows.placed(self._detours(rows, rng), rng, self._avoided(), self._own)
+        return rows[fits] if (fits := self._fits(rows)).any() else self._failures()
+
+    def _detours(self, rows: Array, rng: Rng) -> Array:
+        return self.obstacles.detours(rows, rng, self._own)
+
+    def _best(self, rows: Array) -> Array:
+        """The first row, unless another is clearly easier to test."""
+        preference = np.linspace(1, 0.8, len(rows))
+        row: Array = rows[self.obstacles.worth(rows, preference).argmax()]
+        return row
+
+    def _breaking(self, variable: int, value: int, contexts: Array, rng: Rng) -> Array:
+        rows = self.rows.meeting(contexts, self.term, rng)
+        rows[:, variable] = value
+        rows = self.rows.placed(rows, rng, self._avoided(), self._own)
+        kept: Array = rows[(self._broken_by(rows) == variable) & (rows[:, variable] == value)]
+        return kept
+
+    def _witness(self, variable: int, value: int, rng: Rng, failing: Array | None) -> Array:
+        """A row that breaks the term by this value alone, and is not known to fail."""
+        history = self.history
+        first = [self.smallest()] if failing is None else [failing, self.smallest()]
+        contexts = np.concatenate([first, self._detours(self.rows.loose(2, rng), rng)])
+        earlier = history.rows[self._broken_by(history.rows) == variable]
+        rows = np.concatenate([self._breaking(variable, value, contexts, rng), earlier, contexts[:0]])
+        if not len(rows):
+            rows = self._breaking(variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0))
+        if not len(rows):
+            return self.smallest()
+        failures = [history.failed[history.of_row(row)].sum() for row in rows]
+        return self._best(rows[np.array(failures) == min(failures)])
+
+    def _separating(self, rival: Term, rng: Rng) -> Array:
+        """Rows on which exactly one of the term and the rival holds."""
+        own = sorted({*self._own, *self._literals.allowed(rival)})
+        found = [self.history.rows[:0]]
+        for held, broken in ((self.term, rival), (rival, self.term)):
+            contexts = np.concatenate([self.smallest()[None], self.rows.loose(1, rng)])
+            needed = set(self._literals.excluded(held))
+            for variable, value in set(self._literals.excluded(broken)) - needed:
+                rows = self.rows.meeting(contexts, held, rng)
+                rows[:, variable] = value
+                keep = [variable, *self._literals.allowed(held)]
+                found.append(self.rows.placed(rows, rng, self._avoided(), keep))
+        del own
+        rows = np.concatenate(found)
+        apart = self._literals.covered(rows, [rival]) != self._literals.covered(rows, [self.term])
+        kept: Array = rows[apart & ~self._literals.covered(rows, self.history.causes)]
+        return kept
+
+    def _against(self, rivals: list[Term], odds: Array, rng: Rng) -> Array:
+        """The row on which the term and the greatest odds of rivals disagree."""
+        strongest = rivals[odds.argmax()]
+        rows = np.concatenate([self._separating(strongest, rng), self._inside(rng)])
+        apart = self._literals.holds(rows, rivals) != self._literals.holds(rows, [self.term])
+        gain = (apart @ odds) * rng.uniform(0.7, 1, len(rows))  # so that a batch is varied
+        row: Array = rows[self.obstacles.worth(rows, gain).argmax()]
+        return row

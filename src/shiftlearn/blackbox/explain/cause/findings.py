@@ -1,0 +1,187 @@
+"""What a search for causes found, in the user's words."""
+
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from shiftlearn.blackbox.explain.cause.history import History
+from shiftlearn.blackbox.explain.cause.literals import Term
+from shiftlearn.blackbox.explain.strategy import Explanation
+from shiftlearn.core import wording
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.functions.dnf import Dnf
+from shiftlearn.plots.page import Section
+
+_MOST_SUSPECTS, _SUSPECTS_SHOWN = 20, 6
+_CLEARED = 0.01  # the chance below which an input counts as ruled out
+
+
+@dataclass(frozen=True)
+class Suspect:
+    name: str
+    probability: float
+
+
+@dataclass(frozen=True)
+class FailureRates:
+    """The shares of runs that failed where a cause holds and where none does."""
+
+    inside: float | None
+    outside: float | None
+    inside_runs: int
+    outside_runs: int
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One AND. Its `reproducer` names what is on in the smallest row that was seen to fail by it."""
+
+    formula: str
+    confirmed: bool
+    failures: int
+    runs: int
+    reproducer: list[str]
+
+
+@dataclass
+class Progress:
+    """After each run: the leading suspects, how many are left in effect, and the causes known."""
+
+    leading: list[dict[int, float]] = field(default_factory=list)
+    left: list[float] = field(default_factory=list)
+    confirmed: list[int] = field(default_factory=list)
+
+    def add(self, suspicion: Array, causes: int) -> None:
+        top = np.argsort(-suspicion)[:_MOST_SUSPECTS]
+        self.leading.append(dict(zip(top.tolist(), suspicion[top].tolist(), strict=True)))
+        shares = suspicion[suspicion > 0] / max(suspicion.sum(), 1e-300)
+        self.left.append(np.exp(-shares @ np.log(shares)) if len(shares) else len(suspicion))
+        self.confirmed.append(causes)
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class CauseExplanation(Explanation):
+    """`still_fails` is whether the failing row fails with every cause broken, or None if unknown."""
+
+    causes: list[Cause]
+    reproducer: list[str] | None
+    rates: FailureRates
+    still_fails: bool | None
+    ruled_out: int
+    untested: int
+    command: str | None = None  # the reproducer, to paste
+    reproducer_row: Bits | None = field(repr=False)
+    history: History = field(repr=False)
+    progress: Progress = field(repr=False)
+
+    shown: ClassVar[tuple[str, ...]] = ("verdict", "formula", "runs")
+
+    def lines(self) -> list[tuple[str, str]]:
+        lines = [("Verdict", f"{self.verdict}: {self.reason}")]
+        for number, cause in enumerate(self.causes, 1):
+            heading = "Cause" if cause.confirmed else "Guess"
+            lines.append((f"{heading} {number}" if len(self.causes) > 1 else heading, cause.formula))
+        if self.causes:
+            lines.append(("Fails", self._worded_rates()))
+        if self.reproducer is not None:
+            bare = " ".join(map(wording.variable, self.reproducer)) or "every switch off"
+            lines.append(("Reproduce", self.command or bare))
+        if self.still_fails is not None:
+            them = "these causes" if len(self.causes) > 1 else "this cause"
+            outcome = "still fails, so there is another" if self.still_fails else "passes"
+            lines.append(("Others", f"without {them}, the failing row {outcome}"))
+        if self.verdict == "confirmed" and self.ruled_out:
+            lines.append(("Ruled out", f"the other {self.ruled_out:,} inputs are not needed"))
+        elif self.verdict != "confirmed" and self.suspects:
+            ranked = (f"{s.name} {s.probability:.0%}" for s in self.suspects[:_SUSPECTS_SHOWN])
+            lines.append(("Suspects", ", ".join(ranked)))
+        untested = f", of which {self.untested:,} could not be tested" * bool(self.untested)
+        return [*lines, ("Runs", f"{self.runs:,}{untested}")]
+
+    def sections(self) -> list[Section]:
+        return []
+
+    def _worded_rates(self) -> str:
+        rates, which = self.rates, "a cause" if len(self.causes) > 1 else "it"
+        inside = round((rates.inside or 0) * rates.inside_runs)
+        outside = round((rates.outside or 0) * rates.outside_runs)
+        return (
+            f"in {inside:,} of {rates.inside_runs:,} runs where {which} holds, "
+            f"and in {outside:,} of the other {rates.outside_runs:,}"
+        )
+
+
+def findings(
+    history: History,
+    guess: Term | None,
+    suspicion: Array,
+    progress: Progress,
+    *,
+    runs: int,
+    reason: str | None,
+    halted: bool,
+    still_fails: bool | None,
+    budget: int | None,
+) -> CauseExplanation:
+    """`reason` is why the search ended, or None if it was cut short."""
+    literals, space = history.literals, history.literals.space
+    terms = [*history.causes, *([guess] if guess else [])]
+    causes = [_cause(history, term, confirmed=term != guess) for term in terms]
+    verdict: Literal["confirmed", "likely", "none"] = "none"
+    if terms:
+        verdict = "likely" if guess or halted else "confirmed"
+    if reason is None:
+        ended = "the budget ended" if budget and runs >= budget else "the search was stopped"
+        step = "a cause was confirmed" if not history.causes else "other causes were ruled out"
+        reason = f"{ended} before {step if history.failed.any() else 'any run failed'}"
+    inside = literals.covered(history.rows, terms)
+    tested = history.failed | history.passed
+    sides = [history.failed[tested & side] for side in (inside, ~inside)]
+    shares = [float(side.mean()) if len(side) else None for side in sides]
+    row = _smallest(history, inside if terms else tested)
+    read = sorted({variable for term in terms for variable in literals.allowed(term)})
+    ranked = np.argsort(-suspicion, kind="stable")[: max(_MOST_SUSPECTS, len(read))]
+    bits = [list(literals.as_bits(term).items()) for term in terms]
+    return CauseExplanation(
+        verdict=verdict,
+        formula=_any_of([cause.formula for cause in causes]),
+        relevant=[literals.names[variable] for variable in read],
+        runs=runs,
+        suspects=[Suspect(literals.names[i], float(suspicion[i])) for i in ranked if suspicion[i]],
+        reason=reason,
+        rule=Dnf(space.d, bits).named(space.names),
+        causes=causes,
+        reproducer=None if row is None else _on(history, row),
+        rates=FailureRates(shares[0], shares[1], len(sides[0]), len(sides[1])),
+        still_fails=still_fails,
+        ruled_out=int((suspicion < _CLEARED).sum()) if terms else 0,
+        untested=int(history.untested.sum()),
+        reproducer_row=row,
+        history=history,
+        progress=progress,
+    )
+
+
+def _any_of(formulas: list[str]) -> str | None:
+    if len(formulas) < 2:
+        return formulas[0] if formulas else None
+    return " OR ".join(f"({text})" if " AND " in text else text for text in formulas)
+
+
+def _cause(history: History, term: Term, confirmed: bool) -> Cause:
+    inside = history.literals.covered(history.rows, [term])
+    failures, passes = int(history.failed[inside].sum()), int(history.passed[inside].sum())
+    row = _smallest(history, inside)
+    on = [] if row is None else _on(history, row)
+    return Cause(history.literals.word(term), confirmed, failures, failures + passes, on)
+
+
+def _smallest(history: History, among: Array) -> Bits | None:
+    """Of these runs, the failure with the fewest switches on."""
+    x = history.literals.bits(history.rows[history.failed & among])
+    return x[x.sum(axis=1).argmin()] if len(x) else None
+
+
+def _on(history: History, row: Bits) -> list[str]:
+    return [history.literals.space.names[i] for i in np.flatnonzero(row)]

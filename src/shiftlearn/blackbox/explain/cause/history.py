@@ -1,0 +1,76 @@
+"""The runs so far, and which of their failures are still to be explained."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from shiftlearn.blackbox.explain.cause.literals import Literals, Term
+from shiftlearn.core.bits import Array
+
+
+@dataclass(eq=False)
+class History:
+    """Runs in the order of their answers. Repeats of a row share the `twin` of its first run."""
+
+    literals: Literals
+    causes: list[Term] = field(default_factory=list)  # those confirmed
+
+    def __post_init__(self) -> None:
+        self.rows = np.zeros((0, len(self.literals.sizes)), dtype=np.int16)
+        self.y = np.zeros(0)
+        self.twin = np.zeros(0, dtype=np.intp)
+        self.explained = np.zeros(0, dtype=bool)  # a confirmed cause holds
+        self.trusted = np.zeros(0, dtype=bool)  # not run while the box was misbehaving
+        self._first: dict[bytes, int] = {}
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def add(self, rows: Array, y: Array) -> None:
+        twins = [self._first.setdefault(row.tobytes(), i) for i, row in enumerate(rows, len(self))]
+        self.rows, self.y = np.concatenate([self.rows, rows]), np.append(self.y, y)
+        self.twin = np.append(self.twin, twins)
+        self.explained = np.append(self.explained, self.literals.covered(rows, self.causes))
+        self.trusted = np.append(self.trusted, np.ones(len(y), dtype=bool))
+
+    def confirm(self, term: Term) -> None:
+        self.causes.append(term)
+        self.explained = self.literals.covered(self.rows, self.causes)
+
+    @property
+    def failed(self) -> Array:
+        failed: Array = self.trusted & (self.y == 1)
+        return failed
+
+    @property
+    def passed(self) -> Array:
+        passed: Array = self.trusted & (self.y == 0)
+        return passed
+
+    @property
+    def untested(self) -> Array:
+        return np.asarray(np.isnan(self.y))
+
+    @property
+    def open(self) -> Array:
+        """The runs that bear on the next cause."""
+        bearing: Array = self.trusted & ~self.untested & ~self.explained
+        return bearing
+
+    def of_row(self, row: Array) -> Array:
+        """Which runs were of this row."""
+        return np.asarray(self.twin == self._first.get(row.tobytes(), -1))
+
+    def tally(self, runs: Array) -> Array:
+        """For each run, how many of `runs` were of the same row."""
+        counts: Array = np.bincount(self.twin[runs], minlength=len(self))[self.twin]
+        return counts
+
+    def flaky(self) -> bool:
+        """Whether some row has both failed and passed."""
+        return bool(self.tally(self.failed)[self.passed].any())
+
+    def inside_rate(self) -> float:
+        """How often the confirmed causes strike, drawn a little towards a half."""
+        failures = (self.failed & self.explained).sum()
+        return float((failures + 0.5) / (failures + (self.passed & self.explained).sum() + 1))
