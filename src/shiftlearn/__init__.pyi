@@ -1,5 +1,7 @@
 # The public interface. `lazy_loader` reads this file too.
 from .blackbox.design.design import design as design
+from .blackbox.explain.explain import explain as explain
+from .blackbox.explain.explainer import Explainer as Explainer
 from .blackbox.fit.classifier import RuleClassifier as RuleClassifier
 from .blackbox.fit.fit import fit as fit
 from .blackbox.run.label import label as label

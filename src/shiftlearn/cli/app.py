@@ -20,6 +20,7 @@ from shiftlearn.core.plugins.tracebacks import own_traceback
 from shiftlearn.core.progress import on_compiling
 
 VERBS = (
+    "explain",
     "train",
     "inspect",
     "design",

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.next_batch import write_next
 from shiftlearn.cli.overwriting import refuse_overwriting, refuse_overwriting_labels
 from shiftlearn.core.errors import InputError
 
@@ -47,6 +48,17 @@ def command(
         list[Path] | None,
         Option("--top-up", help="An earlier batch, whose space this one inherits. Repeatable."),
     ] = None,
+    earlier: Annotated[
+        list[Path] | None,
+        Option(
+            "--next",
+            metavar="LABELS",
+            help="Choose the rows that 'explain' would run after these labelled ones. Repeatable.",
+        ),
+    ] = None,
+    goal: Annotated[
+        str | None, Option("--goal", help="With --next: what to find, as for 'explain'.")
+    ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -56,9 +68,17 @@ def command(
     from shiftlearn.io.spaces import resolve_space
 
     refuse_overwriting(out, [around, space, *(top_up or []), Path(inputs) if inputs else None])
+    refuse_overwriting(out, earlier or [])
     refuse_overwriting_labels(out)
+    given = resolve_space(inputs, option, None, space) if inputs or option or space else None
+    if earlier:
+        if fix or one_of or implies or around or top_up or method != "auto":
+            raise InputError("--next takes a space, --require and --goal, and no other design flag")
+        return write_next(earlier, budget, out, goal or "cause", seed, given, require or [], json)
+    if goal:
+        raise InputError("--goal needs --next, with the labelled rows so far")
     result = design(
-        resolve_space(inputs, option, None, space) if inputs or option or space else None,
+        given,
         budget,
         method=method,
         seed=seed,

@@ -36,6 +36,11 @@ def say(text: str = "") -> None:
     _write(_results.get() or sys.stdout, text)
 
 
+def say_unbroken(text: str) -> None:
+    """A line to be pasted, which must not be wrapped."""
+    _write(_results.get() or sys.stdout, text, wrap=False)
+
+
 def tell(text: str) -> None:
     """A line of progress, a notice or an error."""
     with suppress(OSError):  # work must not be lost for want of a place to report on it

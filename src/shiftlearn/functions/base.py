@@ -108,16 +108,20 @@ class BooleanFunction(Function):
         return self.to_netlist().cone(0)
 
 
-def users_labels(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> Bits:
-    """What a user's code answers on a copy of the rows, once it is known to be a bit for each."""
+def users_answers(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> ArrayLike:
+    """What a user's code answers on a copy of the rows."""
     try:
         with _ONE_CALL_AT_A_TIME:
-            result = function(x.copy())
+            return function(x.copy())
     except (Exception, SystemExit) as error:
         raise ShiftlearnError(
             f"{name} raised {type(error).__name__} on an array of shape {x.shape}: {error}"
         ) from error
-    labels = as_bits(result, f"the labels that {name} returns")
+
+
+def users_labels(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> Bits:
+    """Those answers, once they are known to be a bit for each row."""
+    labels = as_bits(users_answers(function, x, name), f"the labels that {name} returns")
     if labels.shape not in ((len(x),), (len(x), 1)):
         raise InputError(
             f"{name} returned shape {labels.shape} for inputs of shape {x.shape}. "

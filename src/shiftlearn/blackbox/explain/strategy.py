@@ -39,7 +39,9 @@ class Explanation(Result):
     runs: int
     suspects: list[Any]
     reason: str
+    command: str | None = None  # a shell line that runs `row`
     rule: Function = field(repr=False)
+    row: Bits | None = field(default=None, repr=False)  # the one to try: a reproducer, or the best
 
     shown: ClassVar[tuple[str, ...]] = ("verdict", "formula", "runs")
 
@@ -63,6 +65,7 @@ class Strategy(ABC):
     """Chooses rows for one goal. It may be told rows that it never asked for, many at once."""
 
     outcome: ClassVar[Literal["bit", "number", "events"]] = "bit"
+    batch: int = 1  # how many rows to ask at once of a function, whose calls need not be single
 
     def __init__(self, brief: Brief) -> None:
         self.brief = brief
@@ -86,6 +89,10 @@ class Strategy(ABC):
 
     def resume(self) -> None:  # noqa: B027
         """Called after an earlier command's runs were told, since the box may have changed."""
+
+    def doubtful(self) -> list[int]:
+        """The runs whose answers are not to be believed."""
+        return []
 
     def news(self) -> list[str]:
         """Findings since the last call that should not wait for the end."""

@@ -10,7 +10,6 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -129,7 +128,9 @@ class Trial:
 
     def _exists(self, variable: int, value: int) -> bool:
         if (variable, value, -1) not in self._separable:
-            found = self._breaking(variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0))
+            found = self._breaking(
+                variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0)
+            )
             self._separable[variable, value, -1] = bool(len(found))
         return self._separable[variable, value, -1]
 
@@ -205,7 +206,9 @@ class Trial:
         first = [self.smallest()] if failing is None else [failing, self.smallest()]
         contexts = np.concatenate([first, self._detours(self.rows.loose(2, rng), rng)])
         earlier = history.rows[self._broken_by(history.rows) == variable]
-        rows = np.concatenate([self._breaking(variable, value, contexts, rng), earlier, contexts[:0]])
+        rows = np.concatenate(
+            [self._breaking(variable, value, contexts, rng), earlier, contexts[:0]]
+        )
         if not len(rows):
             rows = self._breaking(variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0))
         if not len(rows):
@@ -215,7 +218,6 @@ class Trial:
 
     def _separating(self, rival: Term, rng: Rng) -> Array:
         """Rows on which exactly one of the term and the rival holds."""
-        own = sorted({*self._own, *self._literals.allowed(rival)})
         found = [self.history.rows[:0]]
         for held, broken in ((self.term, rival), (rival, self.term)):
             contexts = np.concatenate([self.smallest()[None], self.rows.loose(1, rng)])
@@ -225,7 +227,6 @@ class Trial:
                 rows[:, variable] = value
                 keep = [variable, *self._literals.allowed(held)]
                 found.append(self.rows.placed(rows, rng, self._avoided(), keep))
-        del own
         rows = np.concatenate(found)
         apart = self._literals.covered(rows, [rival]) != self._literals.covered(rows, [self.term])
         kept: Array = rows[apart & ~self._literals.covered(rows, self.history.causes)]

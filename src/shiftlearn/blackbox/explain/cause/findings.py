@@ -1,11 +1,11 @@
 """What a search for causes found, in the user's words."""
 
 from dataclasses import dataclass, field
-from typing import ClassVar, Literal
+from typing import Literal
 
 import numpy as np
 
-from shiftlearn.blackbox.explain.cause.history import History
+from shiftlearn.blackbox.explain.cause.history import History, Progress
 from shiftlearn.blackbox.explain.cause.literals import Term
 from shiftlearn.blackbox.explain.strategy import Explanation
 from shiftlearn.core import wording
@@ -35,7 +35,7 @@ class FailureRates:
 
 @dataclass(frozen=True)
 class Cause:
-    """One AND. Its `reproducer` names what is on in the smallest row that was seen to fail by it."""
+    """One AND. Its `reproducer` is what is on in the smallest row seen to fail by it."""
 
     formula: str
     confirmed: bool
@@ -44,25 +44,9 @@ class Cause:
     reproducer: list[str]
 
 
-@dataclass
-class Progress:
-    """After each run: the leading suspects, how many are left in effect, and the causes known."""
-
-    leading: list[dict[int, float]] = field(default_factory=list)
-    left: list[float] = field(default_factory=list)
-    confirmed: list[int] = field(default_factory=list)
-
-    def add(self, suspicion: Array, causes: int) -> None:
-        top = np.argsort(-suspicion)[:_MOST_SUSPECTS]
-        self.leading.append(dict(zip(top.tolist(), suspicion[top].tolist(), strict=True)))
-        shares = suspicion[suspicion > 0] / max(suspicion.sum(), 1e-300)
-        self.left.append(np.exp(-shares @ np.log(shares)) if len(shares) else len(suspicion))
-        self.confirmed.append(causes)
-
-
 @dataclass(repr=False, eq=False, kw_only=True)
 class CauseExplanation(Explanation):
-    """`still_fails` is whether the failing row fails with every cause broken, or None if unknown."""
+    """`still_fails` says whether the failing row fails with every cause broken, if known."""
 
     causes: list[Cause]
     reproducer: list[str] | None
@@ -70,18 +54,16 @@ class CauseExplanation(Explanation):
     still_fails: bool | None
     ruled_out: int
     untested: int
-    command: str | None = None  # the reproducer, to paste
-    reproducer_row: Bits | None = field(repr=False)
     history: History = field(repr=False)
     progress: Progress = field(repr=False)
-
-    shown: ClassVar[tuple[str, ...]] = ("verdict", "formula", "runs")
 
     def lines(self) -> list[tuple[str, str]]:
         lines = [("Verdict", f"{self.verdict}: {self.reason}")]
         for number, cause in enumerate(self.causes, 1):
             heading = "Cause" if cause.confirmed else "Guess"
-            lines.append((f"{heading} {number}" if len(self.causes) > 1 else heading, cause.formula))
+            lines.append(
+                (f"{heading} {number}" if len(self.causes) > 1 else heading, cause.formula)
+            )
         if self.causes:
             lines.append(("Fails", self._worded_rates()))
         if self.reproducer is not None:
@@ -100,7 +82,31 @@ class CauseExplanation(Explanation):
         return [*lines, ("Runs", f"{self.runs:,}{untested}")]
 
     def sections(self) -> list[Section]:
-        return []
+        from shiftlearn.blackbox.explain.cause.pictures import narrowing
+
+        header = ("cause", "confirmed", "failures", "runs", "smallest failing row")
+        causes = [
+            (
+                c.formula,
+                "yes" if c.confirmed else "no",
+                str(c.failures),
+                str(c.runs),
+                " ".join(c.reproducer),
+            )
+            for c in self.causes
+        ]
+        suspects = [(suspect.name, f"{suspect.probability:.1%}") for suspect in self.suspects]
+        pictures = narrowing(self.history, self.progress)
+        return [
+            Section("Causes", "Each is enough to make a run fail.", [], header, causes),
+            Section(
+                "The search",
+                "How the suspects narrowed, and each one's chance of being in a cause at the end.",
+                pictures,
+                ("input", "chance"),
+                suspects,
+            ),
+        ][not causes :]
 
     def _worded_rates(self) -> str:
         rates, which = self.rates, "a cause" if len(self.causes) > 1 else "it"
@@ -139,7 +145,7 @@ def findings(
     tested = history.failed | history.passed
     sides = [history.failed[tested & side] for side in (inside, ~inside)]
     shares = [float(side.mean()) if len(side) else None for side in sides]
-    row = _smallest(history, inside if terms else tested)
+    row = _smallest(history, inside if terms else tested & (not history.flaky()))
     read = sorted({variable for term in terms for variable in literals.allowed(term)})
     ranked = np.argsort(-suspicion, kind="stable")[: max(_MOST_SUSPECTS, len(read))]
     bits = [list(literals.as_bits(term).items()) for term in terms]
@@ -150,14 +156,14 @@ def findings(
         runs=runs,
         suspects=[Suspect(literals.names[i], float(suspicion[i])) for i in ranked if suspicion[i]],
         reason=reason,
-        rule=Dnf(space.d, bits).named(space.names),
+        rule=Dnf(space.d, bits).named(space.names, space.options),
         causes=causes,
         reproducer=None if row is None else _on(history, row),
         rates=FailureRates(shares[0], shares[1], len(sides[0]), len(sides[1])),
         still_fails=still_fails,
         ruled_out=int((suspicion < _CLEARED).sum()) if terms else 0,
         untested=int(history.untested.sum()),
-        reproducer_row=row,
+        row=row,
         history=history,
         progress=progress,
     )

@@ -7,6 +7,8 @@ import numpy as np
 from shiftlearn.blackbox.explain.cause.literals import Literals, Term
 from shiftlearn.core.bits import Array
 
+_FOLLOWED = 20  # suspects after each run
+
 
 @dataclass(eq=False)
 class History:
@@ -74,3 +76,20 @@ class History:
         """How often the confirmed causes strike, drawn a little towards a half."""
         failures = (self.failed & self.explained).sum()
         return float((failures + 0.5) / (failures + (self.passed & self.explained).sum() + 1))
+
+
+@dataclass
+class Progress:
+    """After each run: the leading suspects, how many are left in effect, and the causes known."""
+
+    leading: list[dict[int, float]] = field(default_factory=list)
+    left: list[float] = field(default_factory=list)
+    confirmed: list[int] = field(default_factory=list)
+
+    def add(self, suspicion: Array, causes: int) -> None:
+        top = np.argsort(-suspicion)[:_FOLLOWED]
+        self.leading.append(dict(zip(top.tolist(), suspicion[top].tolist(), strict=True)))
+        shares = suspicion[suspicion > 0] / max(suspicion.sum(), 1e-300)
+        spread = float(np.exp(-shares @ np.log(shares)))
+        self.left.append(spread if len(shares) else len(suspicion))
+        self.confirmed.append(causes)

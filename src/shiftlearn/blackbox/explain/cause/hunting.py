@@ -96,7 +96,7 @@ class Probes:
 def random_rows(
     history: History, rows: Rows, obstacles: Obstacles, rng: Rng, start: int
 ) -> Iterator[Array]:
-    """Rows outside the confirmed causes, new ones where there are any, for as long as some exist."""
+    """Rows outside the confirmed causes, new ones if possible, for as long as there are any."""
     avoid: list[Term] = [*history.causes, *obstacles.known]
     for turn in count(start):
         drawn = rows.random(8, rng, _DENSITIES[turn % len(_DENSITIES)])

@@ -60,7 +60,9 @@ class Posterior:
         steps = int(steps + _STEPS_AFTER_SURPRISE * (alive < _SURPRISE))
         # Averaging the chances that the steps drew from ranks inputs that no particle holds.
         self.chance = np.zeros(len(self._weight))
-        self.chance[self._live] = np.mean([self._move() for _ in range(steps)][steps // 3 :], axis=0)
+        self.chance[self._live] = np.mean(
+            [self._move() for _ in range(steps)][steps // 3 :], axis=0
+        )
         held = np.bincount(self.terms.ravel(), minlength=len(self.chance)) / len(self.terms)
         self.chance = np.where(held > 0.5, held, np.minimum(self.chance, 0.5))
         self.chance[ALWAYS] = 0

@@ -14,7 +14,7 @@ class Rows:
     def __init__(self, literals: Literals, candidates: Bits | None) -> None:
         self.literals, self._space = literals, literals.space
         self.pool = None if candidates is None else literals.values(candidates)
-        self._pool_bits = None if candidates is None else candidates.astype(np.float32)
+        self._pool_bits = np.array(() if candidates is None else candidates.T, dtype=np.float32)
         self.count = 2 ** min(np.log2(literals.sizes).sum(), 60)  # an upper bound
         if candidates is not None:
             self.count = len(candidates)
@@ -28,7 +28,7 @@ class Rows:
             return self.literals.values(self._space.repair(x, rng, kept))
         cost = np.ones(self._space.d, dtype=np.float32)
         cost[kept] = self._space.d
-        distance = ((1 - 2 * x.astype(np.float32)) * cost) @ np.transpose(self._pool_bits)
+        distance = ((1 - 2 * x.astype(np.float32)) * cost) @ self._pool_bits
         chosen: Array = self.pool[(distance + rng.random(len(self.pool)) / 2).argmin(axis=1)]
         return chosen
 
@@ -54,7 +54,7 @@ class Rows:
         return row
 
     def meeting(self, rows: Array, term: Term, rng: Rng | None = None) -> Array:
-        """The rows, changed so that a term holds. Without `rng`, an option takes its first value."""
+        """The rows, changed so that a term holds. Without `rng`, options take first values."""
         rows = rows.copy()
         for variable, mask in self.literals.allowed(term).items():
             values, wrong = np.flatnonzero(mask), ~mask[rows[:, variable]]
@@ -67,7 +67,7 @@ class Rows:
         rows = rows.copy()
         for _ in range(_DODGES):
             holds = self.literals.holds(rows, terms)
-            for j in np.flatnonzero(holds.any(axis=0)):
+            for j in np.flatnonzero(holds.any(axis=0)).tolist():
                 hit = np.flatnonzero(self.literals.covered(rows, [terms[j]]))
                 if ways := self.literals.excluded(terms[j]):
                     variables, values = np.array(ways).T

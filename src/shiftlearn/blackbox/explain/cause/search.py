@@ -13,8 +13,8 @@ import numpy as np
 
 from shiftlearn.blackbox.explain.cause import choosing, hunting
 from shiftlearn.blackbox.explain.cause.confirming import Trial
-from shiftlearn.blackbox.explain.cause.findings import CauseExplanation, Progress, findings
-from shiftlearn.blackbox.explain.cause.history import History
+from shiftlearn.blackbox.explain.cause.findings import CauseExplanation, findings
+from shiftlearn.blackbox.explain.cause.history import History, Progress
 from shiftlearn.blackbox.explain.cause.literals import Literals, Term
 from shiftlearn.blackbox.explain.cause.obstacles import Obstacles
 from shiftlearn.blackbox.explain.cause.posterior import Posterior
@@ -88,6 +88,10 @@ class CauseSearch(Strategy):
     def resume(self) -> None:
         self._checking = bool(self.watch.halt) or self._control(1) is not None
         self._announced = len(self.history.causes)
+
+    def doubtful(self) -> list[int]:
+        unrun = len(self.history) - len(self.x)
+        return (np.flatnonzero(~self.history.trusted) - unrun).tolist()
 
     def news(self) -> list[str]:
         fresh, self._announced = self.history.causes[self._announced :], len(self.history.causes)
@@ -249,6 +253,7 @@ class CauseSearch(Strategy):
         if due and (control := self._control(1 if self._checking else None)) is not None:
             yield control
         if self._ending:
+            yield from () if self._checking else self._further_checks(rng)
             return
         yield from (row for row in self._openers if not history.of_row(row).any())
         if self.searching:
@@ -259,6 +264,14 @@ class CauseSearch(Strategy):
                 yield self._given
             yield from (row for row in self._extremes if not history.of_row(row).any())
         yield from self._random_rows(rng)
+
+    def _further_checks(self, rng: Rng) -> Iterator[Array]:
+        """Rows outside the causes and inside each in turn, for one who runs a batch regardless."""
+        for outside in self._random_rows(rng):
+            yield outside
+            for term in self.history.causes:
+                inside = self.rows.meeting(self.rows.loose(1, rng), term, rng)
+                yield self.rows.nearest(inside, rng, self.literals.allowed(term))[0]
 
     def _follow_ups(self) -> Iterator[Array]:
         """Repeats of failures that may be noise, and the probes of the failing row."""
@@ -300,9 +313,14 @@ class CauseSearch(Strategy):
         rows = rows[~literals.covered(rows, causes)]
         holds = literals.holds(rows, posterior.terms)
         split = np.minimum(holds.mean(axis=1), 1 - holds.mean(axis=1))
-        if not (self.obstacles.worth(rows, split) >= _SETTLED * 0.5).any() or split.max() < _SETTLED:
+        if (
+            not (self.obstacles.worth(rows, split) >= _SETTLED * 0.5).any()
+            or split.max() < _SETTLED
+        ):
             return []
         gain = choosing.information(posterior, holds)
         if out:
-            gain *= choosing.novelty(posterior, holds, literals.holds(np.array(out), posterior.terms))
+            gain *= choosing.novelty(
+                posterior, holds, literals.holds(np.array(out), posterior.terms)
+            )
         return [rows[self.obstacles.worth(rows, gain, curiosity=0.5).argmax()]]

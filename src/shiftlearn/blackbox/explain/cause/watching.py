@@ -1,7 +1,7 @@
 """Noticing that a box has stopped behaving, as when a disk is full or the bug has been fixed.
 
 A long streak of one answer calls for controls: repeats of rows that gave the other. If too many of
-those go with the streak, the search halts and sets the streak aside, until a control is right again.
+those go with the streak, the search sets the streak aside and halts until a control is right.
 """
 
 import numpy as np

@@ -1,0 +1,173 @@
+"""shiftlearn explain"""
+
+import shutil
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from shiftlearn.cli import options, output
+from shiftlearn.cli.label import FailCodes, Match, PassCodes, Timeout, TimeoutFails, statuses
+from shiftlearn.cli.live import live_line
+from shiftlearn.cli.overwriting import refuse_overwriting
+from shiftlearn.core.errors import InputError, notice
+
+if TYPE_CHECKING:
+    from shiftlearn.blackbox.explain.explainer import Explainer
+    from shiftlearn.blackbox.run.labeller import Labeller
+
+_ROW = "all, none, or a file of the switches that are on and NAME=value for options"
+_HEADING_WIDTH = 11
+
+
+def command(
+    words: Annotated[
+        list[str] | None,
+        Argument(
+            metavar="-- COMMAND ARG... | TARGET",
+            help="The command, which runs with no shell. {on} and {off} become the switches that "
+            "are on or off, {NAME} an option's value, and {file} a file that lists those that are "
+            "on. It exits with 0 to pass, 1 to fail, and 125 if the row cannot be tested.",
+        ),
+    ] = None,
+    inputs: options.Inputs = None,
+    option: options.Options = None,
+    require: options.Require = None,
+    space: options.Space = None,
+    failing: Annotated[
+        str | None, Option("--failing", metavar="ROW", help=f"A row that fails: {_ROW}.")
+    ] = None,
+    passing: Annotated[
+        str | None, Option("--passing", metavar="ROW", help="A row that passes.")
+    ] = None,
+    goal: Annotated[str, Option("--goal", help="What to find: cause.")] = "cause",
+    causes: Annotated[int, Option("--causes", help="Stop after this many causes.")] = 4,
+    budget: Annotated[
+        int | None, Option("--budget", help="The most runs, counting those already made.")
+    ] = None,
+    jobs: Annotated[int, Option("--jobs", help="How many to run at once.")] = 1,
+    timeout: Timeout = None,
+    timeout_fails: TimeoutFails = False,
+    match: Match = None,
+    pass_codes: PassCodes = "0",
+    fail_codes: FailCodes = "1",
+    noise: options.Noise = 0.0,
+    seed: options.Seed = 0,
+    restart: Annotated[bool, Option("--restart", help="Forget all earlier runs.")] = False,
+    out: Annotated[
+        Path, Option("-o", "--out", help="The folder for runs.csv, rule.json and report.html.")
+    ] = Path("explain-out"),
+    json: options.Json = False,
+) -> None:
+    """Find what makes a command fail, choosing each run after seeing the last.
+
+    For example: shiftlearn explain --inputs flags.txt -- ./build-and-test.sh {on}
+
+    It stops when the cause is confirmed on fresh runs. Repeat an interrupted command to resume it.
+    """
+    from shiftlearn.blackbox.explain.calls import function_labeller
+    from shiftlearn.blackbox.explain.explainer import Explainer, strategy_of
+    from shiftlearn.blackbox.explain.folder import LOG
+    from shiftlearn.blackbox.run.command import Command
+    from shiftlearn.blackbox.run.processes import CommandLabeller
+    from shiftlearn.core.atomic import require_folder
+    from shiftlearn.io.spaces import resolve_space
+
+    outcome = strategy_of(goal).outcome
+    if not words:
+        raise InputError("give the command last, as in: --inputs flags.txt -- ./test.sh {on}")
+    for name in ("runs.csv", "rule.json"):
+        refuse_overwriting(out / name, [Path(text) for text in (inputs, failing, words[0]) if text])
+    described = bool(inputs or option or space)
+    labeller: Labeller
+    if _is_target(words, described):
+        if timeout_fails or (timeout, match, pass_codes, fail_codes) != (None, None, "0", "1"):
+            raise InputError("--timeout, --match and exit statuses need a command, not a TARGET")
+        given = resolve_space(inputs, option, None, space) if described else None
+        labeller = function_labeller(
+            words[0],
+            given,
+            outcome=outcome,
+            noise=noise,
+            seed=seed,
+            jobs=jobs,
+            log=out / LOG,
+            restart=restart,
+        )
+        labeller.space = labeller.space.requiring(*require or ())
+    else:
+        if noise:
+            raise InputError("--noise is for a TARGET. Leave it out with a command.")
+        codes = statuses(pass_codes, "--pass-codes"), statuses(fail_codes, "--fail-codes")
+        reading = "status" if outcome == "bit" else outcome
+        job = Command(words, timeout, *codes, match, timeout_fails, reading)
+        rows = resolve_space(inputs, option, require, space)
+        labeller = CommandLabeller(job, rows, out / LOG, jobs=jobs, restart=restart)
+
+    def search() -> Explainer:
+        return Explainer(
+            labeller.space,
+            goal,
+            seed,
+            failing=failing or labeller.failing,
+            passing=passing or labeller.passing,
+            budget=budget,
+            causes=causes,
+            jobs=jobs,
+        )
+
+    # Where the space is known, a mistake is reported before --restart has erased anything.
+    explainer = search() if hasattr(labeller, "space") else None
+    require_folder(out)
+    with labeller:
+        _run(explainer or search(), labeller, out, json)
+
+
+def _is_target(words: list[str], described: bool) -> bool:
+    """A lone word names a function unless it is a program, or could be one that is mistyped."""
+    from shiftlearn.io.files import ending
+
+    if len(words) > 1 or shutil.which(words[0]):
+        return False
+    return not described or ":" in words[0] or ending(words[0]) == ".json"
+
+
+def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool) -> None:
+    from shiftlearn.blackbox.explain.folder import Folder
+    from shiftlearn.blackbox.explain.session import Session
+
+    session = Session(explainer, labeller)
+    folder = Folder(out, session)
+    if labeller.history:
+        notice(f"Going on from {len(labeller.history):,} runs in {out}. --restart forgets them.")
+    try:
+        with live_line() as show:
+
+            def after_run() -> None:
+                folder.keep_up()
+                for line in explainer.strategy.news():
+                    output.tell(f"{line}, after {explainer.runs:,} runs.")
+                show(explainer.runs, explainer.strategy.status())
+
+            session.run(after_run)
+    finally:
+        folder.write_runs()
+    result = session.result()
+    if json:
+        output.say_json({**result.to_dict(), "out": str(out)})
+    else:
+        say_lines(result.lines(), result.command)
+    folder.finish(result)
+    if session.answers and not json:
+        say_lines([("Report", f"{out / 'report.html'}, beside runs.csv and rule.json")])
+    if session.interrupted:
+        output.tell("Interrupted. Finished runs are kept: repeat the command to resume.")
+        raise KeyboardInterrupt
+
+
+def say_lines(lines: list[tuple[str, str]], shell_line: str | None = None) -> None:
+    for heading, text in lines:
+        if text == shell_line:
+            output.say_unbroken(f"{heading:<{_HEADING_WIDTH}}{text}")
+        else:
+            output.say_indented(heading, text, _HEADING_WIDTH)

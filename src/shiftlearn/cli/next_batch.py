@@ -1,0 +1,37 @@
+"""shiftlearn design --next"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from shiftlearn.cli import output
+from shiftlearn.cli.explain import say_lines
+
+if TYPE_CHECKING:
+    from shiftlearn.core.space.inputs import InputSpace
+
+
+def write_next(
+    tables: list[Path],
+    size: int,
+    out: Path,
+    goal: str,
+    seed: int,
+    space: "InputSpace | None",
+    require: list[str],
+    json: bool,
+) -> None:
+    from shiftlearn.blackbox.explain.batches import next_batch
+    from shiftlearn.io.tables.writer import write_rows
+
+    batch = next_batch(tables, size, goal=goal, seed=seed, space=space, require=require)
+    write_rows(out, batch.space, batch.x, {})
+    if json:
+        written = {"done": batch.done, "rows": len(batch.x), "out": str(out)}
+        output.say_json(batch.found.to_dict() | written)
+        return
+    say_lines(batch.found.lines())
+    output.say(f"Wrote {len(batch.x):,} rows to {out}.")
+    if batch.done:
+        output.say("The search is done. Those rows would only check its answer further.")
+    else:
+        output.say("Next, label them, and give that file too, with a further --next.")
