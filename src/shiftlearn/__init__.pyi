@@ -4,6 +4,7 @@ from .blackbox.explain.explain import explain as explain
 from .blackbox.explain.explainer import Explainer as Explainer
 from .blackbox.fit.classifier import RuleClassifier as RuleClassifier
 from .blackbox.fit.fit import fit as fit
+from .blackbox.fit.numeric.regressor import RuleRegressor as RuleRegressor
 from .blackbox.run.label import label as label
 from .blackbox.run.label import label_with_command as label_with_command
 from .core.errors import InputError as InputError

@@ -5,9 +5,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from shiftlearn.cli import options, output
+from shiftlearn.cli import numbers, options, output
 from shiftlearn.cli.findings import RuleFile, save_rule, say_field, say_findings
 from shiftlearn.cli.overwriting import refuse_overwriting
+from shiftlearn.core.errors import notice
 
 
 def command(
@@ -37,12 +38,17 @@ def command(
     noise: Annotated[
         float | None, Option("--noise", help="The chance of a wrong label, if you know it.")
     ] = None,
+    goal: numbers.Goal = None,
+    plot: numbers.Plot = None,
     seed: options.Seed = 0,
     out: RuleFile = None,
     json: options.Json = False,
 ) -> None:
-    """Fit a readable rule to labelled rows, and bound its error on rows kept from the fit."""
-    from shiftlearn.blackbox.fit.fit import fit
+    """Fit a readable rule to labelled rows, or find the effects on a label that is a number.
+
+    The error is measured on rows that are kept from the fit.
+    """
+    from shiftlearn.blackbox.fit.fit import FitResult, fit
 
     refuse_overwriting(out, tables)
     result = fit(
@@ -54,7 +60,13 @@ def command(
         ignore=ignore or (),
         noise=noise,
         seed=seed,
+        goal=goal,
     )
+    if not isinstance(result, FitResult):
+        numbers.finish_fit(result, out, plot, json)
+        return
+    if plot:
+        notice("--plot draws the effects on a number, and these labels are bits")
     findings = result.to_dict()
     if out:
         save_rule(result.rule, out, findings)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Option
 
 from shiftlearn.cli import options, output
+from shiftlearn.cli.numbers import say_variation
 from shiftlearn.core.errors import InputError
 
 _MOST_ROWS = 24
@@ -28,14 +29,19 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Show which inputs of a target matter, its spectrum, and how hard it is to learn."""
+    from shiftlearn.analysis.variation import Variation
     from shiftlearn.theory.inspect import inspect
 
     if shifts and len(shifts) > 1:
         raise InputError("inspect takes one --shift. Run it once for each.")
     shift = shifts[0] if shifts else None
-    found = inspect(target, shift=shift, terms=terms, noise=noise, seed=seed, plot=plot).to_dict()
+    result = inspect(target, shift=shift, terms=terms, noise=noise, seed=seed, plot=plot)
+    found = result.to_dict()
     if json:
         output.say_json(found)
+        return
+    if isinstance(result, Variation):
+        say_variation(result)
         return
     output.say_indented("Inputs", _counted(found["inputs"], 8), 11)
     if "relevant" not in found:

@@ -114,6 +114,11 @@ def command(
             raise
     if json:
         output.say_json(written.to_dict())
+    elif not written.ones:
+        columns = ", ".join(written.columns)
+        output.say(
+            f"Wrote {out}: {written.rows - written.missing:,} rows with numbers in {columns}."
+        )
     elif len(written.columns) > 1:
         output.say(f"Wrote {out}: {written.rows:,} rows with {len(written.columns):,} outputs.")
     else:

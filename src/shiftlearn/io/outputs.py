@@ -3,7 +3,7 @@
 import os
 
 from shiftlearn.core.errors import InputError
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import BooleanFunction, RealFunction
 from shiftlearn.functions.circuit import Circuit
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.functions.rules import Rules
@@ -13,20 +13,20 @@ from shiftlearn.io.targets import (
     file_spec,
     is_circuit_file,
     resolve_any_target,
-    resolve_target,
 )
 
 
-def resolve_outputs(target: TargetLike, d: int | None = None) -> BooleanFunction | Netlist:
+def resolve_outputs(
+    target: TargetLike, d: int | None = None
+) -> BooleanFunction | RealFunction | Netlist:
     """The target's function, or a whole circuit if it has several outputs and none is chosen."""
     spec = file_spec(os.fspath(target)) if isinstance(target, str | os.PathLike) else None
     if spec is None or spec.params or not is_circuit_file(spec):
         function = resolve_any_target(target, d).function
         if isinstance(function, Rules):
             return function.to_netlist()
-        return (
-            function if isinstance(function, BooleanFunction) else resolve_target(target).function
-        )
+        assert isinstance(function, BooleanFunction | RealFunction)
+        return function
     netlist = read_netlist(spec.name)
     if not netlist.outputs:
         raise InputError(f"{spec.name} has no outputs. Give a circuit with at least one.")

@@ -1,11 +1,14 @@
 """Describe a function: what matters in it, and how hard it is to learn."""
 
 from shiftlearn.analysis.inspection import Inspection, inspect_function
+from shiftlearn.analysis.variation import Variation, inspect_numbers
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_noise, require_range
+from shiftlearn.functions.base import RealFunction
 from shiftlearn.functions.netlist import Netlist
+from shiftlearn.functions.surface import Surface
 from shiftlearn.io.outputs import resolve_outputs
 from shiftlearn.io.shifts import ShiftLike, resolve_shift
 from shiftlearn.io.targets import TargetLike
@@ -20,12 +23,13 @@ def inspect(
     noise: float = 0.0,
     seed: int = 0,
     plot: PathLike | None = None,
-) -> Inspection:
+) -> Inspection | Variation:
     """Find a target's relevant inputs, influences and `terms` heaviest Fourier terms.
 
     With `shift`, also measure each relevant input's first-order signal under it, and how many
     examples with label noise `noise` reveal that. A callable needs `d`, its number of inputs.
-    `plot` names a .png, .pdf or .svg file to draw.
+    `plot` names a .png, .pdf or .svg file to draw. A target that gives numbers has its effects
+    or its terms described instead.
 
     >>> inspect(lambda x: x[:, 3] ^ x[:, 7], d=10).relevant
     ('x3', 'x7')
@@ -35,6 +39,14 @@ def inspect(
     rng = seeded(seed, "shift")
     recipe = None if shift is None else resolve_shift(shift)
     source = resolve_outputs(target, d)
+    if isinstance(source, RealFunction):
+        if recipe or (plot and not isinstance(source, Surface)):
+            raise InputError("for numbers there is no --shift, and --plot needs a fitted model")
+        if plot and isinstance(source, Surface):
+            from shiftlearn.plots.effects import draw_effects
+
+            draw_effects(source, plot)
+        return inspect_numbers(source, terms)
     if isinstance(source, Netlist):
         if recipe or plot:
             raise InputError("--shift and --plot need one output. Choose it, as in FILE:index=0")

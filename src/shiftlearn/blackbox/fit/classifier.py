@@ -17,7 +17,42 @@ from shiftlearn.core.limits import require_range
 from shiftlearn.functions.netlist import default_names
 
 
-class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class OnBits(BaseEstimator):  # type: ignore[misc]
+    """An estimator that cuts each column of numbers into bits."""
+
+    max_thresholds: int
+
+    def _learn_bits(self, values: Array) -> tuple[list[str], Bits]:
+        """Choose the cuts, and return the bits' names and these rows' bits."""
+        require_range("max_thresholds", self.max_thresholds, 1)
+        columns = getattr(self, "feature_names_in_", default_names(self.n_features_in_))
+        cuts = [self._cuts(column) for column in values.T]
+        self.columns_ = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
+        self.thresholds_ = np.concatenate(cuts)
+        binary = ((values == 0) | (values == 1)).all(axis=0)
+        names = [
+            str(columns[j]) if binary[j] else f"{columns[j]}>{_spelled(cut, values[:, j])}"
+            for j, cut in zip(self.columns_, self.thresholds_, strict=True)
+        ]
+        return names, self._bits(values)
+
+    def _checked_bits(self, X: ArrayLike) -> Bits:
+        check_is_fitted(self)
+        return self._bits(validate_data(self, X, reset=False))
+
+    def _cuts(self, column: Array) -> Array:
+        levels = np.unique(column).astype(np.float64)
+        if np.isin(levels, (0, 1)).all():
+            return np.array([0.5])
+        if len(levels) <= self.max_thresholds + 1:
+            return (levels[:-1] + levels[1:]) / 2 if len(levels) > 1 else levels
+        return np.unique(np.quantile(column, np.linspace(0, 1, self.max_thresholds + 2)[1:-1]))
+
+    def _bits(self, values: Array) -> Bits:
+        return np.ascontiguousarray(values[:, self.columns_] > self.thresholds_, dtype=np.uint8)
+
+
+class RuleClassifier(ClassifierMixin, OnBits):  # type: ignore[misc]
     """A Boolean rule for two classes, fitted on every row. Use `fit` to have it audited.
 
     A column of 0s and 1s is an input as it stands. Any other becomes up to `max_thresholds` inputs
@@ -39,42 +74,21 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         fitter = fitter_for(self.method)
-        require_range("max_thresholds", self.max_thresholds, 1)
         values, y = validate_data(self, X, y)
         check_classification_targets(y)
         if (kind := type_of_target(y, input_name="y")) != "binary":
             raise InputError(f"Only binary classification is supported, and y is {kind}.")
         self.classes_, labels = np.unique(y, return_inverse=True)
-        columns = getattr(self, "feature_names_in_", default_names(self.n_features_in_))
-        cuts = [self._cuts(column) for column in values.T]
-        self.columns_ = np.repeat(np.arange(len(cuts)), list(map(len, cuts)))
-        self.thresholds_ = np.concatenate(cuts)
-        binary = ((values == 0) | (values == 1)).all(axis=0)
-        names = [
-            str(columns[j]) if binary[j] else f"{columns[j]}>{_spelled(cut, values[:, j])}"
-            for j, cut in zip(self.columns_, self.thresholds_, strict=True)
-        ]
+        names, x = self._learn_bits(values)
         rng = seeded(int(check_random_state(self.random_state).randint(2**31)), "fit")
-        fitted = fitter.fit(Batch.of(self._bits(values)), labels.astype(np.uint8), rng)
+        fitted = fitter.fit(Batch.of(x), labels.astype(np.uint8), rng)
         self.rule_ = fitted.rule.named(names)
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        check_is_fitted(self)
-        bits = self._bits(validate_data(self, X, reset=False))
+        bits = self._checked_bits(X)
         classes: Array = self.classes_[self.rule_.evaluate(bits)]
         return classes
-
-    def _cuts(self, column: Array) -> Array:
-        levels = np.unique(column).astype(np.float64)
-        if np.isin(levels, (0, 1)).all():
-            return np.array([0.5])
-        if len(levels) <= self.max_thresholds + 1:
-            return (levels[:-1] + levels[1:]) / 2 if len(levels) > 1 else levels
-        return np.unique(np.quantile(column, np.linspace(0, 1, self.max_thresholds + 2)[1:-1]))
-
-    def _bits(self, values: Array) -> Bits:
-        return np.ascontiguousarray(values[:, self.columns_] > self.thresholds_, dtype=np.uint8)
 
 
 def _spelled(cut: float, column: Array) -> str:

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftlearn.blackbox.data import Data, as_dataset
@@ -12,8 +14,12 @@ from shiftlearn.blackbox.fit.methods import fitter_for
 from shiftlearn.blackbox.fit.rows import usable_rows
 from shiftlearn.core.bits import as_bits, seeded
 from shiftlearn.core.dataset import Dataset
+from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_noise
 from shiftlearn.oracles.findings import Findings
+
+if TYPE_CHECKING:
+    from shiftlearn.blackbox.fit.numeric.result import NumericFit
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -35,21 +41,34 @@ def fit(
     ignore: Sequence[str] = (),
     noise: float | None = None,
     seed: int = 0,
-) -> FitResult:
+    goal: str | None = None,
+) -> "FitResult | NumericFit":
     """Fit a rule, and audit it on rows that are kept from the fit.
 
     `data` is one table's path or several, or else a design or an (n, d) array of bits with its
     labels `y`, in which NaN is a missing label. `label`, `positive`, `threshold` and `ignore` say
     how to read a file. `noise` declares the chance of a wrong label, where it is known.
 
+    Labels that are numbers get their effects instead, and the setting that is best for `goal`,
+    which is minimize or maximize.
+
     >>> from shiftlearn.blackbox.design.design import design
     >>> rows = design(20, 600)
     >>> fit(rows, rows.x[:, 2] ^ rows.x[:, 5]).rule.formula()
     'x2 XOR x5'
     """
+    numeric = True if method == "numeric" or goal else None if method == "auto" else False
     dataset = as_dataset(
-        data, y, label=label, positive=positive, threshold=threshold, ignore=ignore
+        data, y, label=label, positive=positive, threshold=threshold, ignore=ignore, numeric=numeric
     )
+    if numeric or (numeric is None and dataset.numeric):
+        from shiftlearn.blackbox.fit.numeric.fitting import fit_numbers
+
+        if noise is not None or method not in ("auto", "numeric"):
+            raise InputError("--noise and that --method are for labels that are bits, not numbers")
+        if len(values := np.unique(dataset.y[dataset.labelled])) == 1:
+            raise InputError(f"every label is {values[0]:g}, so there is nothing to explain")
+        return fit_numbers(dataset, goal, seed)
     as_bits(dataset.y[dataset.labelled], "labels")
     return fit_dataset(dataset, method, noise, seed)
 

@@ -1,16 +1,18 @@
 """Label a table of queries, with a target or by running a command."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 from shiftlearn.blackbox.run.backups import keeping_labels
 from shiftlearn.blackbox.run.command import Command
+from shiftlearn.blackbox.run.predictions import numeric_columns
 from shiftlearn.blackbox.run.table import CommandLabelled, run_table
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.bits import Bits, seeded
+from shiftlearn.core.bits import Array, Bits, seeded
 from shiftlearn.core.cores import job_count
 from shiftlearn.core.errors import notice
 from shiftlearn.core.limits import require_noise
 from shiftlearn.core.progress import Report
+from shiftlearn.functions.base import RealFunction
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.outputs import resolve_outputs
 from shiftlearn.io.tables.labelling import Labelled, label_table
@@ -30,12 +32,14 @@ def label(
 
     Columns are matched to inputs by name, or else by position. A circuit with several outputs
     and none chosen gives a column for each. A callable needs `d`, its number of inputs.
+    A fitted model of a number adds its 95% interval, in `label_low` and `label_high`.
     """
-    require_noise(noise)
     rng = seeded(seed, "noise")
     source = resolve_outputs(target, d)
+    if not isinstance(source, RealFunction):
+        require_noise(noise)
 
-    def evaluate(x: Bits) -> Bits:
+    def evaluate(x: Bits) -> Array:
         labels = source.evaluate(x)
         labels = labels if labels.ndim == 2 else labels[:, None]
         return labels ^ (rng.random(labels.shape) < noise) if noise else labels
@@ -44,8 +48,11 @@ def label(
         inputs, outputs = source.input_names, source.output_names
     else:
         inputs, outputs = source.names, None
+    columns: Callable[[Bits], Array] = evaluate
+    if isinstance(source, RealFunction):
+        outputs, columns = numeric_columns(source, noise, rng)
     with keeping_labels(out):
-        written = label_table(queries, out, inputs, source.reads(), evaluate, outputs)
+        written = label_table(queries, out, inputs, source.reads(), columns, outputs)
     if written.missing:
         notice(f"No label for {written.missing:,} of {written.rows:,} rows: an input is missing.")
     return written

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from shiftlearn.core.atomic import PathLike, write_bytes
 from shiftlearn.core.errors import InputError, notice
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import BooleanFunction, Function, RealFunction
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.exports import hardware
 from shiftlearn.io.exports.naming import Names
+from shiftlearn.io.exports.numbers import numeric_source
 from shiftlearn.io.exports.python import python_source
 from shiftlearn.io.files import excerpt
 from shiftlearn.io.outputs import resolve_outputs
@@ -36,13 +37,18 @@ def export(target: TargetLike, path: PathLike) -> dict[str, str]:
         raise InputError(
             f"cannot export to {path}: give it the ending .py, .blif, .aig, .aag, .v or .json"
         )
-    if callable(target) and not isinstance(target, BooleanFunction):
+    if callable(target) and not isinstance(target, Function):
         raise _no_formula("a callable")
     source = resolve_outputs(target)
     if ending == ".json":
         if isinstance(source, Netlist):
             raise InputError("a saved rule has one output. Choose it, as in FILE:index=0")
         save_function(source, path)
+        return {}
+    if isinstance(source, RealFunction):
+        if ending != ".py":
+            raise InputError(f"a circuit cannot hold a number. Export it as .py, not {ending}")
+        write_bytes(path, numeric_source(source).encode())
         return {}
     netlist = source if isinstance(source, Netlist) else _netlist(source)
     if not len(netlist.reads()):

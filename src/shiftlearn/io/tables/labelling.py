@@ -16,10 +16,12 @@ from shiftlearn.core.tables.vocabulary import ABSENT
 from shiftlearn.io.tables.sheet import Sheet
 from shiftlearn.io.tables.writer import csv_line, csv_rows
 
+WITH_INTERVAL = ("label", "label_low", "label_high")
+
 
 @dataclass(frozen=True, repr=False)
 class Labelled(Result):
-    """What was written. `ones` counts the 1s in each of the new `columns`."""
+    """What was written. `ones` counts the 1s in each of the new `columns` of bits."""
 
     shown = ("path", "rows", "ones", "missing")
 
@@ -35,7 +37,7 @@ def label_table(
     out: PathLike,
     inputs: Sequence[str],
     read: Array,
-    evaluate: Callable[[Bits], Bits],
+    evaluate: Callable[[Bits], Array],
     outputs: Sequence[str] | None = None,
 ) -> Labelled:
     """Append `evaluate`'s (n, outputs) labels, or its one column as `label`.
@@ -48,7 +50,9 @@ def label_table(
 
     def labelled(block: Block) -> tuple[Block, Array]:
         x, incomplete = reader.read(block)
-        return block, np.where(incomplete[:, None], np.uint8(ABSENT), evaluate(x))
+        labels = evaluate(x)
+        absent = np.nan if labels.dtype.kind == "f" else np.uint8(ABSENT)
+        return block, np.where(incomplete[:, None], absent, labels)
 
     names = set(inputs)
     used = {source.column for source in sources.values()}
@@ -63,25 +67,29 @@ def write_labelled(
     outputs: Sequence[str] | None = None,
     inputs: Collection[Column] = (),
 ) -> Labelled:
-    """Write each block with its labels (0, 1 or ABSENT), in place of any older ones."""
+    """Write each block with its labels (0, 1, ABSENT, or floats), in place of any older ones."""
     new = tuple(outputs or ["label"])
     replaced, seen, kept = set(outputs or ()), set(), []
     for column in sheet.columns:
         # A circuit may pass an input straight to an output of the same name.
         stale = column.name in replaced if outputs else column.is_label
+        stale |= column.is_label and new == WITH_INTERVAL
         if not stale or (column in inputs and column.name not in seen):
             kept.append(column)
         seen.add(column.name)
     headers = [_header(sheet, column, column in inputs) for column in kept]
+    # A circuit's output named label must not pass for the label.
+    titles = new if not outputs or new == WITH_INTERVAL else map(words.guarded, new)
     positions = np.array([column.position for column in kept], dtype=np.int64)
     rows, missing, ones = 0, 0, np.zeros(len(new), dtype=np.int64)
     with atomic_writer(out) as file:
-        file.write(csv_line([*headers, *(map(words.guarded, new) if outputs else new)]).encode())
+        file.write(csv_line([*headers, *titles]).encode())
         for block, labels in blocks:
             file.write(csv_rows(block, positions, labels))
             rows += len(labels)
-            ones += (labels == 1).sum(axis=0)
-            missing += int((labels[:, 0] == ABSENT).sum())
+            numbers = labels.dtype.kind == "f"
+            ones = ones[:0] if numbers else ones + (labels == 1).sum(axis=0)
+            missing += int((np.isnan(labels[:, 0]) if numbers else labels[:, 0] == ABSENT).sum())
     return Labelled(os.fspath(out), new, rows, tuple(ones.tolist()), missing)
 
 

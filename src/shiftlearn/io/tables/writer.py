@@ -65,7 +65,11 @@ def csv_rows(block: Block, columns: Array, labels: Array) -> bytes:
     for plain, run in groupby(range(len(ids)), digits.__getitem__):
         cells = ids[list(run)]
         parts += [_joined(cells.T)] if plain else texts[cells].tolist()
-    rows = zip(*parts, *_LABELS[labels.T].tolist(), strict=True)
+    if labels.dtype.kind == "f":
+        parts += np.where(np.isnan(labels.T), b"", np.char.mod(b"%.12g", labels.T)).tolist()
+    else:
+        parts += _LABELS[labels.T].tolist()
+    rows = zip(*parts, strict=True)
     return b"\n".join([*map(b",".join, rows), b""])
 
 

@@ -1,0 +1,1 @@
+"""Numbers as outcomes: a response surface, its effects and its best row."""

@@ -1,0 +1,86 @@
+"""The exact posterior of effects on a surface's score, when factors vary independently.
+
+An effect weighs the settings by a product with one vector for each factor: a contrast for the
+factors in it, and the levels' shares for the rest. The kernel is such a product too, so every sum
+over settings is a product of sums over levels.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftlearn.blackbox.fit.numeric.factors import Factors
+from shiftlearn.core.bits import Array, signs
+from shiftlearn.functions.polynomial import monomials
+from shiftlearn.functions.surface import Surface
+
+Combination = tuple[int, ...]  # positions in `Factors.contrasts`, of different factors
+
+
+class Averages:
+    def __init__(self, surface: Surface, whiteners: list[Array], factors: Factors) -> None:
+        self.surface, self.whiteners, self.factors = surface, whiteners, factors
+        self.owners = np.array([contrast.factor for contrast in factors.contrasts], dtype=np.int64)
+        draws, n, count = len(surface.kernels), len(surface.rows), len(self.owners)
+        # The covariance of the overall mean with each row, and with itself. A contrast multiplies
+        # each by its own ratio.
+        self.with_rows = np.repeat(surface.variances[:, :1], n, axis=1)
+        self.with_itself = surface.variances[:, 0].copy()
+        self.row_ratios, self.own_ratios = np.empty((draws, count, n)), np.empty((draws, count))
+        # What each explicit term gives under each factor's shares, and under each contrast.
+        self.term_means = np.ones((len(factors.factors), len(surface.sets)))
+        self.term_contrasts = np.zeros((count, len(surface.sets)))
+        members = np.zeros((surface.d, len(surface.sets)), dtype=np.int64)
+        for t, inputs in enumerate(surface.sets):
+            members[inputs, t] = 1
+        for f, factor in enumerate(factors.factors):
+            differs = factor.levels[:, None] != factor.levels
+            alike = np.exp(-np.einsum("abk,hk->hab", differs, surface.weights[:, factor.bits]))
+            codes, products = (
+                factor.codes(surface.rows),
+                signs(factor.levels @ members[factor.bits] % 2),
+            )
+            mean = factor.shares @ alike
+            self.with_rows *= mean[:, codes]
+            self.with_itself *= mean @ factor.shares
+            self.term_means[f] = factor.shares @ products
+            for c in np.flatnonzero(self.owners == f):
+                weights = factors.contrasts[c].weights
+                self.row_ratios[:, c] = (weights @ alike / mean)[:, codes]
+                self.own_ratios[:, c] = (weights @ alike @ weights) / (mean @ factor.shares)
+                self.term_contrasts[c] = weights @ products
+        self.products = monomials(surface.rows, surface.sets)
+
+    def extended(self, parents: Sequence[Combination]) -> Array:
+        """The mean of each parent with each contrast added, without the explicit terms."""
+        total = np.zeros((len(parents), len(self.owners)))
+        for ratios, base in zip(
+            self.row_ratios, self.with_rows * self.surface.coefficients, strict=True
+        ):
+            total += (
+                np.array([base * ratios[list(parent)].prod(axis=0) for parent in parents])
+                @ ratios.T
+            )
+        for row, parent in zip(total, parents, strict=True):
+            row[np.isin(self.owners, self.owners[list(parent)])] = 0
+        return total / len(self.surface.kernels)
+
+    def posterior(self, combinations: Sequence[Combination]) -> tuple[Array, Array]:
+        """The mean and the standard deviation of each effect."""
+        members = [list(combination) for combination in combinations]
+        terms = np.array(
+            [
+                np.delete(self.term_means, self.owners[m], axis=0).prod(axis=0)
+                * self.term_contrasts[m].prod(axis=0)
+                for m in members
+            ]
+        )
+        means, variances = np.empty((2, len(self.whiteners), len(members)))
+        for h, kernel in enumerate(self.surface.kernels):
+            covariance = self.with_rows[h] * [self.row_ratios[h, m].prod(axis=0) for m in members]
+            covariance += (terms * kernel.term_variances) @ self.products.T
+            prior = self.with_itself[h] * np.array([self.own_ratios[h, m].prod() for m in members])
+            prior += terms**2 @ kernel.term_variances
+            means[h] = covariance @ self.surface.coefficients[h]
+            variances[h] = prior - ((covariance @ self.whiteners[h].T) ** 2).sum(axis=1)
+        return means.mean(axis=0), np.sqrt(variances.clip(0).mean(axis=0) + means.var(axis=0))

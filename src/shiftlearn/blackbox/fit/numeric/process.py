@@ -1,0 +1,140 @@
+"""Fitting one Gaussian process: exactly on a few rows, and through a basis of rows on many."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import cho_solve, solve_triangular
+
+from shiftlearn.blackbox.fit.numeric.evidence import LEAST_MISFIT, Evidence, Merged
+from shiftlearn.blackbox.fit.numeric.terms import find_terms, no_terms
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.functions.surface import Kernel, Surface
+
+TUNING_ROWS = 500  # the kernel is tuned on at most these, at a cost that is cubic in them
+_DRAWS = 24
+_DRAWN_ROWS = 120  # past these, fewer draws are taken, since each costs more and matters less
+_MOST_BASIS, _LEAST_BASIS = 2000, 400
+_BASIS_WORK = 4e10  # rows times the square of the basis
+_BLOCK = 2048
+
+
+@dataclass(frozen=True)
+class Form:
+    """The choices that are not part of the kernel."""
+
+    log: bool = False
+    terms: bool = False  # whether explicit terms join the similarity of rows
+
+
+class Process:
+    """The most probable kernel of one form for labelled rows, and the surfaces that follow."""
+
+    def __init__(self, x: Bits, y: Array, form: Form, rng: Rng) -> None:
+        self.form, self.rng = form, rng
+        values = np.log(y) if form.log else y
+        self.centre, self.spread = float(values.mean()), float(values.std()) or 1.0
+        self.scores = (values - self.centre) / self.spread
+        self.rows = rows = Merged.of(x, self.scores)
+        terms = find_terms(rows.x, rows.y) if form.terms else no_terms(rows.y)
+        self.sets = [np.array(term, dtype=np.int64) for term in terms.sets]
+        self.exact = len(rows.x) <= TUNING_ROWS
+        left = float(terms.residuals.var() + rows.scatter.sum() / len(y))
+        self.order = rng.permutation(len(rows.x))
+        if self.exact:
+            self.term_variances = np.r_[1.0, terms.coefficients[1:] ** 2]
+            self.evidence = Evidence(rows, self.sets, self.term_variances, left)
+        else:
+            # All the rows have settled the terms, so the sample need only explain what they leave.
+            self.term_variances = np.ones(len(self.sets))
+            rest = replace(rows, y=terms.residuals)
+            sample = rest.take(self.order[:TUNING_ROWS])
+            self.evidence = Evidence(sample, self.sets[:1], np.array([left]), left)
+        self.residuals = self.scores - (rows.y - terms.residuals)[rows.group]
+        self.logs, value = self.evidence.most_probable()
+        jacobian = len(y) * np.log(self.spread) + (values.sum() if form.log else 0)
+        self.cost = float(value + terms.cost + jacobian)  # comparable between forms, if exact
+
+    @cached_property
+    def left_out(self) -> tuple[Array, Array]:
+        """For each row, its score's error and that error's deviation, if it alone is left out.
+
+        Among very many rows, one hardly moves the terms, so their residuals stand in.
+        """
+        if not self.exact:
+            return self.residuals, np.full(len(self.scores), self.residuals.std() + 1e-4)
+        rows, kernel = self.rows, self.evidence.kernel(self.logs)
+        whitener = kernel.whitener(rows.x, rows.repeats)
+        precision = (whitener**2).sum(axis=0)
+        mean = (rows.y - whitener.T @ (whitener @ rows.y) / precision)[rows.group]
+        variance = np.maximum(1 / precision - kernel.noise / rows.repeats, LEAST_MISFIT)[rows.group]
+        # The row's other repeats are evidence too.
+        others = rows.repeats[rows.group] - 1
+        total = (rows.y * rows.repeats)[rows.group] - self.scores
+        sharpened = 1 / (1 / variance + others / kernel.noise)
+        mean = sharpened * (mean / variance + total / kernel.noise)
+        return self.scores - mean, np.sqrt(sharpened + kernel.noise)
+
+    def surface(self, draws: int = 1) -> Surface:
+        return self.posterior(draws)[0]
+
+    def posterior(self, draws: int = _DRAWS) -> tuple[Surface, list[Array]]:
+        """The surface, and for each draw the W for which the rows explain a variance of |W k|²."""
+        rows = self.rows
+        if not self.exact:
+            size = int(np.clip(np.sqrt(_BASIS_WORK / len(rows.x)), _LEAST_BASIS, _MOST_BASIS))
+            basis = rows.take(self.order[:size])
+            tuned = self.evidence.kernel(self.logs)
+            kernels = [replace(tuned, sets=self.sets, term_variances=self.term_variances)]
+        else:
+            basis = rows
+            draws = int(draws * min(1.0, _DRAWN_ROWS / len(rows.x)) ** 2)
+            drawn = self.evidence.draws(self.logs, draws, self.rng) if draws > 1 else [self.logs]
+            kernels = [self.evidence.kernel(logs) for logs in drawn]
+        if len(basis.x) == len(rows.x):
+            whiteners = [kernel.whitener(basis.x, basis.repeats) for kernel in kernels]
+            coefficients = [whitener.T @ (whitener @ basis.y) for whitener in whiteners]
+        else:
+            solved, whitener = _projected(kernels[0], basis.x, rows)
+            coefficients, whiteners = [solved], [whitener]
+        surface = Surface(
+            rows.x.shape[1],
+            basis.x,
+            basis.repeats,
+            self.sets,
+            [kernel.weights for kernel in kernels],
+            [[k.variance, k.misfit, k.noise, *k.term_variances] for k in kernels],
+            coefficients,
+            self.centre,
+            self.spread,
+            self.form.log,
+        )
+        if len(basis.x) == len(rows.x):
+            surface.whiteners = whiteners
+        return surface, whiteners
+
+
+def _projected(kernel: Kernel, basis: Bits, rows: Merged) -> tuple[Array, Array]:
+    """The posterior if the process is known only through its values on `basis`.
+
+    What the basis cannot express of a row counts as that row's noise (Snelson and Ghahramani's
+    fully independent training conditional).
+    """
+    identity = np.eye(len(basis))
+    factor = np.linalg.cholesky(kernel(basis, basis) + LEAST_MISFIT * identity)
+    precision, evidence = identity.copy(), np.zeros(len(basis))
+    for start in range(0, len(rows.x), _BLOCK):
+        part = slice(start, start + _BLOCK)
+        covariance = kernel(rows.x[part], basis).T
+        features = solve_triangular(
+            factor, covariance, lower=True, overwrite_b=True, check_finite=False
+        )
+        lost = np.maximum(kernel.diagonal - np.einsum("ij,ij->j", features, features), 0)
+        deviation = np.sqrt(lost + kernel.misfit + kernel.noise / rows.repeats[part])
+        features /= deviation
+        precision += features @ features.T
+        evidence += features @ (rows.y[part] / deviation)
+    root = np.linalg.cholesky(precision), True
+    inverse = solve_triangular(factor, identity, lower=True)
+    explained = np.linalg.cholesky(identity * (1 + 1e-12) - cho_solve(root, identity))
+    return inverse.T @ cho_solve(root, evidence), explained.T @ inverse

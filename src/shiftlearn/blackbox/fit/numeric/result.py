@@ -1,0 +1,129 @@
+"""What a fit of a number found, in data, in words and in pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+from shiftlearn.blackbox.fit.numeric.best import Best
+from shiftlearn.blackbox.fit.numeric.effects import Effect
+from shiftlearn.blackbox.fit.numeric.selection import HeldOut
+from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.bits import Array
+from shiftlearn.core.quantities import EFFECT_HEADER, amount, effect_cells
+from shiftlearn.core.results import Result
+from shiftlearn.core.verdicts import Verdict
+from shiftlearn.functions.surface import Surface
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_MOST_LISTED, _MOST_SPELLED = 12, 16
+
+
+@dataclass(repr=False, eq=False, kw_only=True)
+class NumericFit(Result):
+    """`rule` predicts the label. `r2` and `relative_error` come from rows kept from the fit."""
+
+    label: str
+    found: bool
+    verdict: Verdict
+    method: str = "numeric"
+    formula: None = None  # a surface has no readable form; its effects are its summary
+    relevant: list[str]
+    suspects: list[dict[str, str | float]]
+    effects: list[Effect]
+    best: Best
+    r2: float | None
+    relative_error: float | None
+    scale: Literal["linear", "log"]
+    labels: int
+    failed: int  # rows without a number
+    failures_follow: dict[str, int]
+    outliers: list[int]  # their lines in the table
+    inseparable: list[list[str]]  # inputs that are equal, or opposite, in every row
+    constant: list[str]
+    one_hot: list[list[str]]  # columns that were taken as the values of one option
+    coding: list[str]
+    rule: Surface = field(repr=False)
+    held_out: HeldOut = field(repr=False)
+    measured: Array = field(repr=False)  # in the table's order, with NaN for what was not used
+
+    shown: ClassVar[tuple[str, ...]] = ("label", "r2", "relevant")
+
+    def __str__(self) -> str:
+        lines = [*self.lines(), *(("Effect", "  ".join(row)) for row in self.table()[1])]
+        return "\n".join(f"{heading:<11}{text}".rstrip() for heading, text in lines)
+
+    def table(self) -> tuple[Sequence[str], list[list[str]]]:
+        """The header and the rows of the table of effects."""
+        rows = [effect_cells(e.inputs, e.effect, *e.interval) for e in self.effects]
+        if self.scale == "linear":
+            return EFFECT_HEADER, rows
+        ratios = (f"x{effect.ratio:.4g}" for effect in self.effects)
+        return (*EFFECT_HEADER, "ratio"), [[*row, r] for row, r in zip(rows, ratios, strict=True)]
+
+    def lines(self) -> list[tuple[str, str]]:
+        """All but the effects, in words under short headings."""
+        count = len(self.effects)
+        found = f"{count} effect{'s' * (count > 1)} on" if count else "no effect stands out in"
+        scale = ", on a log scale" if self.scale == "log" and count else ""
+        lines = [("Found", f"{found} {self.label}, from {self.labels:,} rows{scale}")]
+        if self.r2 is None:
+            return [*lines, ("Why", f"{self.label} is {amount(self.best.value)} in every row")]
+        if count:
+            lines += self.best_lines()
+        return [*lines, *self.quality_lines()]
+
+    def best_lines(self) -> list[tuple[str, str]]:
+        best, (low, high) = self.best, self.best.interval
+        runs = f"run {best.runs:,} time{'s' * (best.runs > 1)}" if best.runs else "not yet run"
+        value, start, end = (amount(number, high - low) for number in (best.value, low, high))
+        heading = "Lowest" if best.goal == "minimize" else "Highest"
+        matter = {n.partition("=")[0] for n in self.relevant} | set(self.relevant)
+        named = [n for n in best.row if n in matter or len(best.row) <= _MOST_SPELLED]
+        setting = " ".join(f"{name}={best.row[name]}" for name in named)
+        rest = ". The rest matter little; --json has them." * (len(named) < len(best.row))
+        predicted = f"{value} predicted ({runs}; a run gives {start} to {end} at 95%), at"
+        return [(heading, predicted), ("", setting + rest)]
+
+    def quality_lines(self) -> list[tuple[str, str]]:
+        """How far to trust the fit."""
+        lines = []
+        if self.r2 is not None:
+            signed = self.held_out.measured.min() <= 0 <= self.held_out.measured.max()
+            relative = "" if signed else f" and mean relative error {self.relative_error:.2%}"
+            lines += [("Error", f"R² {self.r2:.3f}{relative}, on rows kept from the fit")]
+        if self.failed:
+            follow = ", ".join(f"{name} = {bit}" for name, bit in self.failures_follow.items())
+            text = f"{self.failed:,} without a number, left out"
+            lines += [("Failed", f"{text}. They follow {follow}." if follow else text)]
+        if self.outliers:
+            where = f"line{'s' * (len(self.outliers) > 1)} {_listed(self.outliers)}"
+            lines += [("Outliers", f"left out of the fit and of its error: {where}")]
+        tied = [(group[:1], [[name] for name in group[1:]]) for group in self.inseparable]
+        twins = {name for group in self.inseparable for name in group[1:]}
+        tied += [(e.inputs, [a for a in e.aliases if twins.isdisjoint(a)]) for e in self.effects]
+        lines += [
+            ("Tied", f"the rows cannot tell {' × '.join(one)} from {_listed(others, ' × ')}")
+            for one, others in [pair for pair in tied if pair[1]][:_MOST_LISTED]
+        ]
+        if self.constant:
+            lines += [("Constant", f"nothing is known of {_listed(self.constant)}")]
+        return lines + [("Option", f"one of {_listed(group)}") for group in self.one_hot]
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """The effects, their interactions, predicted against measured, and the best so far."""
+        from shiftlearn.plots.effects import draw_numbers
+        from shiftlearn.plots.style import save_figure
+
+        held_out = self.held_out.measured, self.held_out.predicted
+        figure = draw_numbers(self.rule, self.label, held_out, self.measured, self.best.goal)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
+
+def _listed(items: Sequence[object], joint: str = "") -> str:
+    words = [joint.join(item) if isinstance(item, list) else str(item) for item in items]
+    more = f" and {len(words) - _MOST_LISTED:,} more" if len(words) > _MOST_LISTED else ""
+    return ", ".join(words[:_MOST_LISTED]) + more

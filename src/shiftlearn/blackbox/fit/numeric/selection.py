@@ -1,0 +1,127 @@
+"""Choosing the scale and the form of a surface, setting outliers aside, and measuring its error."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from shiftlearn.blackbox.fit.numeric.process import Form, Process
+from shiftlearn.core.bits import Array, Bits, Rng, row_keys
+from shiftlearn.functions.surface import NORMAL_WIDTH, Surface
+
+_LOG_MARGIN = 1.0  # nats by which the log scale must win, as the plain one is easier to read
+_TERMS_MARGIN = 5.0  # nats by which terms must win, as their variances come from the same rows
+_PILED_SKEW, _WIDE_RANGE = 0.5, 20  # of the logarithms; the ratio of the highest label to the floor
+_SUSPECT, _OUTLIER = 6.0, 10.0  # in robust deviations, and in those of a fit without the suspects
+_MOST_OUTLIERS, _OUTLIER_ROUNDS, _FEWEST_TO_JUDGE = 0.1, 2, 16
+_MAD_TO_DEVIATION = 1.4826
+_FOLDS, _FOLDS_OF_FEW, _FEW_ROWS = 5, 10, 80
+_FOLD_DRAWS = 6
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 400, 4000
+
+
+def best_process(x: Bits, y: Array, rng: Rng) -> Process:
+    """The scale and the form that explain the rows best."""
+
+    def on_scale(log: bool) -> Process:
+        sparse = Process(x, y, Form(log, terms=True), rng)
+        if len(sparse.sets) == 1 or not sparse.exact:
+            return sparse
+        smooth = Process(x, y, Form(log), rng)
+        return sparse if sparse.cost < smooth.cost - _TERMS_MARGIN else smooth
+
+    plain = on_scale(log=False)
+    if y.min() <= 0 or y.min() == y.max():
+        return plain
+    log = on_scale(log=True)
+    if plain.exact:
+        gain = plain.cost - log.cost
+    else:
+        deviations = [process.spread * process.left_out[1][0] for process in (plain, log)]
+        gain = len(y) * np.log(deviations[0] / deviations[1]) - np.log(y).sum()
+    if gain < _LOG_MARGIN:
+        return plain
+    # Labels that pile up on a floor are likelier as logarithms, yet can be predicted worse so.
+    piled = np.mean(log.scores**3) > _PILED_SKEW and y.max() < _WIDE_RANGE * y.min()
+    plain_error = np.mean((plain.spread * plain.left_out[0]) ** 2)
+    log_error = np.mean((y * np.expm1(-log.spread * log.left_out[0])) ** 2)
+    return plain if piled and len(log.sets) == 1 and plain_error < log_error else log
+
+
+def robust_process(x: Bits, y: Array, rng: Rng) -> tuple[Process, Array]:
+    """The best process without the rows that nothing else could explain, and which rows it has."""
+    kept = np.ones(len(y), dtype=bool)
+    process = best_process(x, y, rng)
+    for _ in range(_OUTLIER_ROUNDS if len(y) >= _FEWEST_TO_JUDGE else 0):
+        errors, deviations = process.left_out
+        misses = errors / deviations
+        misses = np.abs(misses - np.median(misses))
+        # An outlier spoils its neighbours' errors too, so a fit without them all has the last word.
+        suspects = np.flatnonzero(misses > _SUSPECT * _MAD_TO_DEVIATION * np.median(misses) + 0.1)
+        room = int(_MOST_OUTLIERS * len(y)) - int((~kept).sum())
+        suspects = np.flatnonzero(kept)[suspects[np.argsort(-misses[suspects])[:room]]]
+        if not len(suspects):
+            break
+        trusted = kept.copy()
+        trusted[suspects] = False
+        without = best_process(x[trusted], y[trusted], rng)
+        confirmed = np.abs(_misses(without.surface(), x[suspects], y[suspects])) > _OUTLIER
+        if not confirmed.any():
+            break
+        kept[suspects[confirmed]] = False
+        process = without if confirmed.all() else best_process(x[kept], y[kept], rng)
+    return process, kept
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Predictions of rows by fits that saw neither them nor their repeats."""
+
+    measured: Array
+    predicted: Array
+    misses: Array  # in the deviations that the fits claimed
+
+    @property
+    def r2(self) -> float | None:
+        spread = self.measured.var()
+        return (
+            float(1 - np.mean((self.measured - self.predicted) ** 2) / spread) if spread else None
+        )
+
+    @property
+    def relative_error(self) -> float | None:
+        """The mean of |error| / |label|, over the labels that are not 0."""
+        at = self.measured != 0
+        return (
+            float(np.abs(self.predicted[at] / self.measured[at] - 1).mean()) if at.any() else None
+        )
+
+    @property
+    def width(self) -> float:
+        """How many claimed deviations hold 95% of the misses. A few rows cannot narrow it."""
+        width = float(np.quantile(np.abs(self.misses), 0.95, method="median_unbiased"))
+        return width if len(self.misses) >= _ENOUGH_HELD_OUT else max(width, NORMAL_WIDTH)
+
+
+def cross_validate(x: Bits, y: Array, form: Form, rng: Rng) -> HeldOut:
+    """Each fold finds its own terms and kernel. With many rows, one fold is enough."""
+    _, group = np.unique(row_keys(x), return_inverse=True)
+    distinct = int(group.max()) + 1
+    folds = min(_FOLDS_OF_FEW, distinct) if distinct <= _FEW_ROWS else _FOLDS
+    folds = max(folds, distinct // _MOST_HELD_OUT)
+    fold_of = rng.permutation(distinct)[group] % folds
+    parts, seen = [], 0
+    for fold in range(folds):
+        held = fold_of == fold
+        surface = Process(x[~held], y[~held], form, rng).surface(_FOLD_DRAWS)
+        parts.append((y[held], surface.evaluate(x[held]), _misses(surface, x[held], y[held])))
+        if (seen := seen + distinct // folds) >= _ENOUGH_HELD_OUT:
+            break
+    return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _misses(surface: Surface, x: Bits, y: Array) -> Array:
+    """How far each label is from its prediction, in the deviations of one measurement."""
+    _, first, group = np.unique(row_keys(x), return_index=True, return_inverse=True)
+    score, deviation = surface.belief(x[first])
+    measured = surface.score_of(np.maximum(y, np.finfo(float).tiny) if surface.log else y)
+    return np.asarray((measured - score[group]) / np.sqrt(deviation**2 + surface.scatter)[group])
