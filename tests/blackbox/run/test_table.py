@@ -1,5 +1,7 @@
+import errno
 import json
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -9,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+import shiftlearn as sl
 from shiftlearn.blackbox.run import log as runner_log
 from shiftlearn.blackbox.run.invocation import variable_names
 from shiftlearn.blackbox.run.log import open_log
@@ -170,3 +173,113 @@ def test_a_version_1_log_still_loads():
     with open_log(Path("log")) as log:
         runs = [(run.status, run.output) for run in log.runs.values()]
     assert runs == [(0, ""), (1, "failed"), (None, "")]
+
+
+def test_a_table_labelled_by_the_last_release_resumes(run):
+    Path("q.csv").write_text("a,tool\n0,make\n1,ninja\n")
+    shutil.copy(Path(__file__).with_name("released.runs.jsonl"), "l.csv.runs.jsonl")
+    assert run("exit $FLAG_a", "--json").json["reused"] == 2 and labels() == "01"
+
+
+def test_a_column_of_categories_arrives_as_its_value_and_as_bits(run):
+    Path("q.csv").write_text("a,opt\n0,O1\n1,O2\n0,O s\n1,O1\n0,O2\n1,O s\n")
+    run('[ "$FLAG_opt $FLAG_opt_O_s" != "O s 1" ] || ! grep -q \'"opt": "O s"\' "$SHIFTLEARN_ROW"')
+    assert labels() == "001001"
+
+
+def test_a_signal_is_the_same_status_in_python():
+    written = sl.label_with_command("kill -SEGV $$", "q.csv", "l.csv", fail_codes=[139], jobs=1)
+    assert labels() == "1" * 8
+    assert repr(written) == "CommandLabelled(path='l.csv', rows=8, ones=(8,), missing=0)"
+
+
+def test_a_new_match_redoes_only_the_failures(run):
+    line = "echo error $FLAG__O2; exit $FLAG_a"
+    assert "did not match" in run(line, "--match", "error 1").err and labels() == "0?010?01"
+    assert run(line, "--match", "r 0", "--json").json["ran"] == 4 and labels() == "01010101"
+
+
+def test_a_hang_can_be_the_failure_and_leaves_no_litter(run, monkeypatch):
+    write_table("q.csv", ["a"], cube(1))
+    Path("tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("tmp").absolute()))
+    line = "mktemp >> made; [ $FLAG_a = 0 ] || sleep 600"
+    assert run(line, "--timeout", 1, "--timeout-fails").code == 0 and labels() == "01"
+    made = {Path(name).parent for name in Path("made").read_text().split()}
+    assert len(made) == 2 and not list(Path("tmp").iterdir())
+    assert run(line, "--timeout", 1.1, "--timeout-fails", "--json").json["ran"] == 1
+
+
+@pytest.mark.parametrize("cleared", ["tmp", "tmp/*", '"$TMPDIR"', '"$SHIFTLEARN_ROW"'])
+def test_a_command_may_clear_the_temporary_folder(run, monkeypatch, cleared):
+    Path("tmp").mkdir()
+    monkeypatch.setenv("TMPDIR", str(Path("tmp").absolute()))
+    run(f'[ -f "$SHIFTLEARN_ROW" ] || exit 125; rm -rf {cleared}; exit $FLAG_a', "--jobs", 1)
+    assert labels() == "01" * 4
+
+
+@pytest.mark.parametrize("status", [0, 1, 125])
+def test_a_command_that_breaks_is_stopped_and_loses_no_good_run(run, status):
+    write_table("q.csv", list("abcdefg"), cube(7))
+    breaks = f'[ -e mended ] || [ "$(wc -l < ran)" -le 60 ] || {{ echo no disk; exit {status}; }}'
+    line = f"{RECORD}{breaks}; exit $FLAG_a"
+    for _ in range(2):
+        outcome = run(line, "--jobs", 1)
+        assert outcome.code == 1 and "stopped working" in outcome.err
+        assert not Path("l.csv").exists() and (status == 0 or "no disk" in outcome.err)
+    Path("mended").touch()
+    assert 50 <= run(line, "--jobs", 1, "--json").json["reused"] <= 60
+    assert labels() == "01" * 64
+
+
+def test_runs_that_clash_are_noticed_and_redone_alone(run):
+    write_table("q.csv", list("abcdef"), cube(6))
+    # A stand-in for a race, which a loaded machine would make unreliable: first runs are spoiled.
+    line = 'mkdir "$SHIFTLEARN_LINE" && [ ! -e alone ] && exit $FLAG_b; exit $FLAG_a'
+    for _ in range(2):
+        assert "--jobs 1" in run(line, "--jobs", 2).err and labels() == "0011" * 16
+    Path("alone").touch()
+    assert "disturb" not in run(line, "--jobs", 1).err and labels() == "01" * 32
+
+
+def test_runs_that_do_not_clash_are_checked_once(run):
+    write_table("q.csv", list("abcdef"), cube(6))
+    for jobs in (2, 2, 1):
+        assert "disturb" not in run(RECORD + "exit $FLAG_a", "--jobs", jobs).err
+    assert 64 + 24 <= len(numbers("ran")) <= 64 + 26
+
+
+def test_a_disk_that_cannot_lock_is_used_with_a_notice(run, monkeypatch):
+    def flock(*_):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr("fcntl.flock", flock)
+    assert "cannot be locked" in run("exit $FLAG_a").err and labels() == "01" * 4
+
+
+def test_a_full_disk_gives_one_message_and_keeps_what_was_logged(run):
+    import resource
+
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (300, before[1]))
+    try:
+        outcome = run("exit $FLAG_a", "--jobs", 1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert outcome.code == 1 and outcome.err.startswith("error: cannot write l.csv.runs.jsonl")
+    assert run("exit $FLAG_a", "--json").json["reused"] == 3 and labels() == "01" * 4
+
+
+@pytest.mark.parametrize("labeller", [("--command", "exit $FLAG_a"), ("parity:d=2,k=2",)])
+def test_labels_that_are_replaced_are_kept(cli, labeller):
+    table = "a,b,label\n0,0,fail\n0,1,\n1,0,fail\n"
+    Path("l.csv").write_text(table)
+    assert "kept as l.old1.csv" in cli("label", *labeller, "l.csv", "-o", "l.csv").err
+    assert "kept" not in cli("label", *labeller, "l.csv", "-o", "l.csv").err
+    assert [path.read_text() for path in Path().glob("l.old*")] == [table]
+
+
+def test_a_label_is_never_replaced_by_an_empty_cell(cli):
+    Path("l.csv").write_text("a,b,label\n0,0,pass\n0,1,fail\n1,0,\n1,1,\n")
+    cli("label", "--command", "exit $((FLAG_a ? FLAG_b : 125))", "l.csv", "-o", "l.csv")
+    assert labels() == "0101" and not list(Path().glob("l.old*"))

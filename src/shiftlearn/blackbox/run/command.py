@@ -78,6 +78,9 @@ class Command:
             return "the command printed no number"
         return f"the command exited with {run.status}"
 
+    def note(self, run: Run) -> str:
+        return f"{self.describe(run)}.{last_words(run)}"
+
     def why_not_started(self, run: Run) -> str:
         if run.status != _WRONG_USAGE:
             return f"the command could not be run: {run.output or self.describe(run)}"

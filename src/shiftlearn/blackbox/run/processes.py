@@ -3,14 +3,16 @@
 import hashlib
 import json
 import secrets
+from abc import abstractmethod
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
-from shiftlearn.blackbox.run.command import Command, last_words, shell_status
+from shiftlearn.blackbox.run.command import Command, shell_status
 from shiftlearn.blackbox.run.invocation import Invocation
 from shiftlearn.blackbox.run.labeller import Answer, Labeller
 from shiftlearn.blackbox.run.log import open_log
@@ -26,7 +28,7 @@ FIRST_RUNS = 10  # if so many cannot start, the fault is the command's and not t
 
 
 class ProcessLabeller(Labeller):
-    """Runs a process for each row. A subclass says which, in `_prepare` and `_task`."""
+    """Runs a process for each row. A subclass says which, in `_begin` and `_task`."""
 
     def __init__(self, command: Command, log: Path, *, jobs: int, restart: bool) -> None:
         require_range("--jobs", jobs, 1, MOST_JOBS)
@@ -34,25 +36,21 @@ class ProcessLabeller(Labeller):
         self._path, self._restart = log, restart
         self._false_starts: int | None = 0  # None once a run has started
 
-    def _prepare(self) -> object:
-        """Set `space`, and return what identifies the job in the log."""
-        raise NotImplementedError
-
-    def _task(self, row: Bits) -> Task:
-        raise NotImplementedError
-
+    @abstractmethod
     def _begin(self) -> None:
-        """Make any runs that must come first."""
+        """Call `_adopt`, after any runs that must come first."""
+
+    @abstractmethod
+    def _task(self, row: Bits) -> Task: ...
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
             self._log = stack.enter_context(open_log(self._path, self._restart))
             self._pool = stack.enter_context(open_pool(self.jobs, self._log))
-            identity = json.dumps([self._prepare(), sorted(self.space.names)])
-            self._job = hashlib.blake2b(identity.encode(), digest_size=10).hexdigest()
-            self._by_name = sorted(range(self.space.d), key=self.space.names.__getitem__)
-            self.history = self._resume()
+            jobs = {key.partition(".")[0] for key, run in self._log.runs.items() if run.bits}
             self._begin()
+            if jobs and self._job not in jobs:
+                notice(f"{self._path} is from another command or other inputs, and is not reused.")
             self._opened = stack.pop_all()
         return self
 
@@ -61,8 +59,8 @@ class ProcessLabeller(Labeller):
 
     def submit(self, rows: Bits) -> None:
         for row in np.asarray(rows, dtype=np.uint8):
-            bits = np.packbits(row[self._by_name]).tobytes().hex()
-            self._pool.start(f"{self._job}.{secrets.token_hex(6)}", self._task(row), bits)
+            key, bits = self._entry(row)
+            self._pool.start(key, self._task(row), bits)
             self.running += 1
 
     def wait(self) -> Answer:
@@ -90,15 +88,31 @@ class ProcessLabeller(Labeller):
         row[self._by_name] = np.unpackbits(packed)[: self.space.d]
         value = self.command.value(run)
         plain = value is not None and (value == 0 or self.command.outcome in ("number", "time"))
-        note = "" if plain else f"{self.command.describe(run)}.{last_words(run)}"
-        return Answer(row, value, run.events, note, run.seconds, key)
+        note = "" if plain else self.command.note(run)
+        events = run.events if self.command.outcome == "events" else ()
+        return Answer(row, value, events, note, run.seconds, key)
+
+    def _adopt(self, space: InputSpace, identity: object) -> None:
+        """Take up the job that `identity` and the inputs' names stand for in the log."""
+        text = json.dumps([identity, sorted(space.names)])
+        self.space, self._job = space, hashlib.blake2b(text.encode(), digest_size=10).hexdigest()
+        self._by_name = sorted(range(space.d), key=space.names.__getitem__)
+        self.history = self._resume()
+
+    def _entry(self, row: Bits) -> tuple[str, str]:
+        """A new key for a run of the row, and the row as the log holds it."""
+        return f"{self._job}.{secrets.token_hex(6)}", np.packbits(
+            row[self._by_name]
+        ).tobytes().hex()
+
+    def _record(self, row: Bits, run: Run) -> Answer:
+        """Log as the row's a run that was made in another way."""
+        key, bits = self._entry(row)
+        self._log.add(key, run := replace(run, bits=bits))
+        return self._answer(key, run)
 
     def _resume(self) -> list[Answer]:
         own = {key: run for key, run in self._log.runs.items() if key.startswith(self._job)}
-        if not own and any(run.bits for run in self._log.runs.values()):
-            notice(
-                f"{self._path} is from another command or other inputs, so none of it is reused."
-            )
         answers = []
         for key, run in own.items():
             if self.command.can_judge(run) and not self.command.could_not_start(run):
@@ -125,8 +139,8 @@ class CommandLabeller(ProcessLabeller):
         super().__init__(command, log, jobs=jobs, restart=restart)
         self.space, self._invocation = space, Invocation(command, space)
 
-    def _prepare(self) -> object:
-        return [self.command.words, self.command.outcome]
+    def _begin(self) -> None:
+        self._adopt(self.space, [self.command.words, self.command.outcome])
 
     def _task(self, row: Bits) -> Task:
         return self._invocation.task(row)

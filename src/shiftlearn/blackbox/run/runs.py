@@ -18,6 +18,7 @@ class Task:
     pattern: str | None = None
     outcome: Outcome = "status"
     directory: str | None = None
+    report: str | None = None  # a file in the run's folder, whose lines come back as its events
 
 
 @dataclass(frozen=True)

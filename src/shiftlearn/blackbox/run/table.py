@@ -214,7 +214,7 @@ class _Work:
         return (
             f"none of the last {len(spell.rows):,} runs {verb}, and neither did repeats of rows "
             f"that {verb} before, such as line {self._table.lines[spell.examples[-1]]}. Last, "
-            f"{self._command.describe(run)}.{last_words(run)}{'.' * bool(run.output)}"
+            f"{self._command.note(run)}{'.' * bool(run.output)}"
         )
 
     def comment(self) -> None:

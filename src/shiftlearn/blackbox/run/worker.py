@@ -86,6 +86,9 @@ def run(task: Task) -> Run:
                 status, seconds = process.poll(), time.monotonic() - start
             finally:
                 _kill_descendants(process)
+        events = printed.events() if task.outcome == "events" else ()
+        if task.report and Path(folder, task.report).is_file():
+            events = tuple(Path(folder, task.report).read_text("utf-8", "replace").splitlines())
     number = printed.number() if task.outcome == "number" else None
     return Run(
         status,
@@ -94,7 +97,7 @@ def run(task: Task) -> Run:
         task.pattern,
         printed.matches(),
         number,
-        printed.events() if task.outcome == "events" else (),
+        events,
     )
 
 

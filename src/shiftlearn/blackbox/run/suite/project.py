@@ -1,0 +1,101 @@
+"""Finding the project that a test belongs to, and the pytest that the project uses."""
+
+import importlib.util
+import os
+import shlex
+import shutil
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from shiftlearn.core.errors import InputError
+from shiftlearn.io.files import excerpt
+
+_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml")
+_SETTINGS_TOO = ("tox.ini", "setup.cfg", "setup.py")
+_TEST_FOLDERS = {"test", "tests", "testing"}
+_ENVIRONMENTS = (".venv", "venv", "env", ".env")
+
+
+@dataclass(frozen=True)
+class Project:
+    root: Path  # where pytest runs
+    victim: str  # the test's id, from the root
+    pytest: list[str]
+    arguments: list[str]
+
+
+def find_project(test_id: str, arguments: Sequence[str], pytest: str | None) -> Project:
+    """`pytest` is a command line to use in place of the one that would be found."""
+    file, _, name = test_id.strip().removeprefix("FAILED ").partition("::")
+    if not name:
+        raise InputError(
+            f"--pytest needs the id of one test, such as tests/test_api.py::test_login, not "
+            f"{excerpt(test_id)}"
+        )
+    # An id that pytest printed starts at the project's root, which may be above this folder.
+    here = Path.cwd()
+    found = [folder / file for folder in (here, *here.parents) if (folder / file).is_file()]
+    if not found:
+        raise InputError(f"there is no file {file}. Give the test's path from this folder.")
+    path = found[0].parent.resolve() / found[0].name
+    root = _root(path, here)
+    return Project(
+        root,
+        f"{path.relative_to(root)}::{name}",
+        _given(pytest) if pytest is not None else _pytest(root),
+        [argument if root == here else _anchored(argument, root) for argument in arguments],
+    )
+
+
+def _root(test: Path, here: Path) -> Path:
+    for folder in test.parents:
+        if any((folder / name).is_file() for name in (*_SETTINGS, *_SETTINGS_TOO)):
+            return folder
+    inside = [folder for folder in test.parents[:3] if folder.name in _TEST_FOLDERS]
+    root = inside[0].parent if inside else test.parent
+    while (root / "__init__.py").is_file() and root != root.parent:
+        root = root.parent
+    if inside or root != test.parent:
+        return root
+    return here if here in test.parents else root
+
+
+def _anchored(argument: str, root: Path) -> str:
+    """A path that was typed in this folder, as it is written from the root."""
+    flag, equals, value = argument.partition("=") if argument[:1] == "-" else ("", "", argument)
+    file, colons, name = value.partition("::")
+    if not file or not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long name)
+        return argument
+    return f"{flag}{equals}{os.path.relpath(file, root)}{colons}{name}"
+
+
+def _given(line: str) -> list[str]:
+    try:
+        program, *rest = shlex.split(line)
+    except ValueError:
+        program, rest = line, []
+    if (found := shutil.which(program)) is None:
+        raise InputError(f"--pytest-command: the program {excerpt(program)} was not found")
+    return [str(Path(found).absolute()), *rest]
+
+
+def _pytest(root: Path) -> list[str]:
+    """That of an activated environment, the project's own, the one on the PATH, or ours."""
+    active = Path(os.environ.get("VIRTUAL_ENV") or sys.prefix)
+    homes = [] if active.resolve() == Path(sys.prefix).resolve() else [active]
+    homes += [folder / name for folder in (root, root.parent) for name in _ENVIRONMENTS]
+    scripts = [*(str(home / "bin" / "pytest") for home in homes), "pytest"]
+    if script := next(filter(None, map(shutil.which, scripts)), None):
+        home = Path(script).absolute().parents[1]
+        # `python -m` also lets the tests import from the root, which many projects count on.
+        if (home / "pyvenv.cfg").is_file() or (home / "conda-meta").is_dir():
+            return [str(home / "bin" / "python"), "-m", "pytest"]
+        return [str(Path(script).absolute())]
+    if importlib.util.find_spec("pytest"):
+        return [sys.executable, "-m", "pytest"]
+    raise InputError(
+        "pytest was not found. Activate the project's environment, or give its pytest, as in "
+        "--pytest-command '/path/to/python -m pytest'."
+    )
