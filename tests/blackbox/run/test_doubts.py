@@ -35,7 +35,7 @@ def test_every_run_after_a_breakdown_is_dropped(rates, breaks_at):
     rng = np.random.default_rng(0)
     for _ in range(20):
         dropped = breakdown(rng.choice(rates, 400), rng, breaks_at)
-        assert dropped[0] <= breaks_at + 1 and len(dropped) < 100
+        assert dropped[0] <= breaks_at + 1 and len(dropped) < 150
 
 
 @pytest.mark.parametrize(

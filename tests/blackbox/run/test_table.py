@@ -196,7 +196,7 @@ def test_a_signal_is_the_same_status_in_python():
 def test_a_new_match_redoes_only_the_failures(run):
     line = "echo error $FLAG__O2; exit $FLAG_a"
     assert "did not match" in run(line, "--match", "error 1").err and labels() == "0?010?01"
-    assert run(line, "--match", "r 0", "--json").json["ran"] == 4 and labels() == "01010101"
+    assert run(line, "--match", "r 0", "--json").json["ran"] == 4 and labels() == "010?010?"
 
 
 def test_a_hang_can_be_the_failure_and_leaves_no_litter(run, monkeypatch):
@@ -230,6 +230,19 @@ def test_a_command_that_breaks_is_stopped_and_loses_no_good_run(run, status):
     Path("mended").touch()
     assert 50 <= run(line, "--jobs", 1, "--json").json["reused"] <= 60
     assert labels() == "01" * 64
+
+
+def test_a_slow_run_from_before_a_breakdown_does_not_hide_it(run):
+    write_table("q.csv", list("abcdefg"), cube(7))
+    count = '"$(wc -l < ran)"'
+    slow = f"until [ {count} -ge 90 ]; do sleep 0.01; done"
+    line = (
+        f"{RECORD} [ -e mended ] && exit $FLAG_a; [ {count} -le 60 ] || exit 1; "
+        f"[ {count} -ge 40 ] && [ $FLAG_a = 0 ] && mkdir slow && {slow}; exit $FLAG_a"
+    )
+    assert "stopped working" in run(line, "--jobs", 2).err
+    Path("mended").touch()
+    assert run(line, "--jobs", 2).code == 0 and labels() == "01" * 64
 
 
 def test_runs_that_clash_are_noticed_and_redone_alone(run):

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -102,6 +102,7 @@ class _Work:
         self._runs: dict[int, Run] = {}
         self._order: list[int] = []
         self._spells = (doubts.DrySpell(0), doubts.DrySpell(1))
+        self._unseen = deque[int]()  # started, and not yet given to the spells
         self._tally = Counter[float | None]()  # of the runs made now
 
     def labels(self) -> list[float | None]:
@@ -149,6 +150,7 @@ class _Work:
                     due = False
                 while waiting and pool.running < jobs and not due:
                     pool.start(self._keys[row := waiting.pop()], self._task(row))
+                    self._unseen.append(row)
                 self._take(*pool.wait(), total)
                 left = pace.seconds_left(time.monotonic(), total - self._tally.total())
                 if left and left > _LONG_SECONDS:
@@ -157,11 +159,14 @@ class _Work:
         return total
 
     def _take(self, key: str, run: Run, total: int) -> None:
-        self._runs[row := self._rows[key]] = run
+        self._runs[self._rows[key]] = run
         tally = self._tally
-        tally[label := self._command.value(run)] += 1
-        for spell in self._spells:
-            spell.add(row, label)
+        tally[self._command.value(run)] += 1
+        # In the order of starting, or a slow run from before a breakdown would end its spell.
+        while self._unseen and self._unseen[0] in self._runs:
+            row = self._unseen.popleft()
+            for spell in self._spells:
+                spell.add(row, self._label(row))
         done = tally.total()
         if done == min(FIRST_RUNS, total) == len(self._runs) and all(
             map(self._command.could_not_start, self._runs.values())
@@ -181,11 +186,14 @@ class _Work:
 
         for spell in self._spells:
             if spell.is_suspicious(level) and spell.is_breakdown(repeat):
-                self._log.forget(self._keys[row] for row in spell.rows)
+                # The runs that were under way when it broke are doubtful too.
+                first = self._order.index(spell.rows[0])
+                doubtful = {*spell.rows, *self._order[max(0, first - pool.jobs + 1) : first]}
+                self._log.forget(self._keys[row] for row in doubtful)
                 raise ShiftlearnError(
                     f"the command has stopped working: {self._describe(spell)} The "
-                    f"{len(spell.rows):,} doubtful runs are dropped and the other "
-                    f"{len(self._runs) - len(spell.rows):,} are kept. Mend the cause and repeat "
+                    f"{len(doubtful):,} doubtful runs are dropped and the other "
+                    f"{len(self._runs) - len(doubtful):,} are kept. Mend the cause and repeat "
                     "the command to resume, or give --restart if the program was meant to change."
                 )
         if self._needs_clash_check():
