@@ -71,11 +71,12 @@ def test_awkward_ids_under_xdist_from_another_folder(monkeypatch):
         assert (len(names), names[3], names[-1]) == (7, polluter, "tests/test_z.py")
         assert labeller.failing.all() and [answer.value for answer in labeller.history] == [1]
         assert value(labeller, *set(names) - {polluter}) == 0
+        assert not Path("my project/.pytest_cache").exists()
         assert reproduces(labeller, polluter)
 
 
 def test_a_later_module_that_pollutes_on_import():
-    write(y=f"{SOIL}\n{INNOCENT}")
+    write("-p no:cacheprovider --strict-config", y=f"{SOIL}\n{INNOCENT}")
     with opened() as labeller:
         assert labeller.space.names == ("tests/test_a.py", "tests/test_y.py", "tests/test_z.py")
         assert [answer.value for answer in labeller.history] == [0, 1]
@@ -171,8 +172,8 @@ def test_the_projects_environment_and_root_are_found_from_a_subfolder(monkeypatc
     monkeypatch.chdir("tests")
     for settings in (True, False):
         for typed in (VICTIM, "test_m.py::test_victim", f"{root}/{VICTIM}"):
-            project = find_project(typed, ["-k", "x", "--ignore=test_z.py", "."], None)
+            project = find_project(typed, ["-k", ".", "--ignore=test_z.py", "."], None)
             assert (project.root, project.victim) == (root, VICTIM), settings
             assert project.pytest == [f"{root}/.venv/bin/python", "-m", "pytest"]
-            assert project.arguments == ["-k", "x", "--ignore=tests/test_z.py", "tests"]
+            assert project.arguments == ["-k", ".", "--ignore=tests/test_z.py", "tests"]
         (root / "pytest.ini").unlink(missing_ok=True)

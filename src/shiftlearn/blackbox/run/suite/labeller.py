@@ -80,8 +80,6 @@ class PytestLabeller(ProcessLabeller):
     ) -> None:
         self._project = project = find_project(test_id, arguments, pytest)
         words = [*project.pytest, "-p", _PLUGIN, *project.arguments]
-        if "--randomly-seed=last" not in words:
-            words += ["-o", "cache_dir="]  # completed for each run, to leave the project's alone
         command = _Pytest(words, timeout, match=match, timeout_fails=timeout_fails)
         super().__init__(command, log, jobs=jobs, restart=restart)
         self._source = files(__package__).joinpath("plugin.py").read_text(encoding="utf-8")
@@ -210,7 +208,7 @@ class PytestLabeller(ProcessLabeller):
         plan = {"victim": project.victim, "modules": modules, "tests": tests, "listing": listing}
         search_path = os.pathsep.join(filter(None, [FOLDER, os.environ.get("PYTHONPATH")]))
         return Task(
-            [f"{word}{FOLDER}/cache" if word == "cache_dir=" else word for word in command.words],
+            list(command.words),
             os.environ | {"PYTHONPATH": search_path},
             {
                 f"{_PLUGIN}.py": self._source,

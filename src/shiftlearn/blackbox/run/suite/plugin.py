@@ -66,6 +66,12 @@ class Runner:
         for name in _PLAIN.keys() & vars(option).keys():
             setattr(option, name, _PLAIN[name])
 
+    def pytest_configure(self, config: Any) -> None:
+        # The project's cache holds its last failures and seed. `-o cache_dir` would be an error
+        # where the cache is turned off and the settings are strict.
+        if hasattr(config, "cache") and getattr(config.option, "randomly_seed", None) != "last":
+            config.cache._cachedir = _HERE / "cache"
+
     def is_unwanted(self, path: Any) -> bool | None:
         path = Path(str(path))
         if not self.wanted or path.name == "__init__.py" or path.resolve() in self.wanted:

@@ -7,14 +7,15 @@ import shutil
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from shiftlearn.core.errors import InputError
 from shiftlearn.io.files import excerpt
 
-_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml")
-_SETTINGS_TOO = ("tox.ini", "setup.cfg", "setup.py")
+_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
 _TEST_FOLDERS = {"test", "tests", "testing"}
+_NAME_FLAGS = {"-k", "-m", "-p", "--cov", "--deselect"}  # their values only look like paths
 _ENVIRONMENTS = (".venv", "venv", "env", ".env")
 
 
@@ -45,13 +46,16 @@ def find_project(test_id: str, arguments: Sequence[str], pytest: str | None) -> 
         root,
         f"{path.relative_to(root)}::{name}",
         _given(pytest) if pytest is not None else _pytest(root),
-        [argument if root == here else _anchored(argument, root) for argument in arguments],
+        [
+            word if root == here or previous in _NAME_FLAGS else _anchored(word, root)
+            for previous, word in pairwise(["", *arguments])
+        ],
     )
 
 
 def _root(test: Path, here: Path) -> Path:
     for folder in test.parents:
-        if any((folder / name).is_file() for name in (*_SETTINGS, *_SETTINGS_TOO)):
+        if any((folder / name).is_file() for name in _SETTINGS):
             return folder
     inside = [folder for folder in test.parents[:3] if folder.name in _TEST_FOLDERS]
     root = inside[0].parent if inside else test.parent
@@ -66,7 +70,7 @@ def _anchored(argument: str, root: Path) -> str:
     """A path that was typed in this folder, as it is written from the root."""
     flag, equals, value = argument.partition("=") if argument[:1] == "-" else ("", "", argument)
     file, colons, name = value.partition("::")
-    if not file or not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long name)
+    if not file or flag in _NAME_FLAGS or not os.path.exists(file):  # noqa: PTH110 (Path.exists raises on a long name)
         return argument
     return f"{flag}{equals}{os.path.relpath(file, root)}{colons}{name}"
 
