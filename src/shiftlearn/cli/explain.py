@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from shiftlearn.cli import options, output
+from shiftlearn.cli import options, output, suites
 from shiftlearn.cli.label import FailCodes, Match, PassCodes, Timeout, TimeoutFails, statuses
 from shiftlearn.cli.live import live_line
 from shiftlearn.cli.overwriting import refuse_overwriting
@@ -34,6 +34,8 @@ def command(
     option: options.Options = None,
     require: options.Require = None,
     space: options.Space = None,
+    victim: suites.Victim = None,
+    pytest_command: suites.PytestCommand = None,
     failing: Annotated[
         str | None, Option("--failing", metavar="ROW", help=f"A row that fails: {_ROW}.")
     ] = None,
@@ -70,17 +72,40 @@ def command(
     from shiftlearn.blackbox.explain.folder import LOG
     from shiftlearn.blackbox.run.command import Command
     from shiftlearn.blackbox.run.processes import CommandLabeller
+    from shiftlearn.blackbox.run.suite.labeller import PytestLabeller
     from shiftlearn.core.atomic import require_folder
     from shiftlearn.io.spaces import resolve_space
 
     outcome = strategy_of(goal).outcome
-    if not words:
+    words = words or []
+    if not words and victim is None:
         raise InputError("give the command last, as in: --inputs flags.txt -- ./test.sh {on}")
     for name in ("runs.csv", "rule.json"):
-        refuse_overwriting(out / name, [Path(text) for text in (inputs, failing, words[0]) if text])
+        refuse_overwriting(
+            out / name, [Path(text) for text in (inputs, failing, *words[:1]) if text]
+        )
     described = bool(inputs or option or space)
     labeller: Labeller
-    if _is_target(words, described):
+    if victim is not None:
+        suites.refuse_beside_pytest(
+            {"--inputs": inputs, "--option": option, "--space": space, "--require": require}
+            | {"--noise": noise, "--goal": outcome != "bit"}
+            | {"--pass-codes": pass_codes != "0", "--fail-codes": fail_codes != "1"}
+        )
+        labeller = PytestLabeller(
+            victim,
+            words,
+            out / LOG,
+            jobs=jobs,
+            timeout=timeout,
+            timeout_fails=timeout_fails,
+            match=match,
+            restart=restart,
+            pytest=pytest_command,
+        )
+    elif pytest_command is not None:
+        raise InputError("--pytest-command needs --pytest, with the id of the test that fails")
+    elif _is_target(words, described):
         if timeout_fails or (timeout, match, pass_codes, fail_codes) != (None, None, "0", "1"):
             raise InputError("--timeout, --match and exit statuses need a command, not a TARGET")
         given = resolve_space(inputs, option, None, space) if described else None
@@ -138,7 +163,7 @@ def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool) ->
 
     session = Session(explainer, labeller)
     folder = Folder(out, session)
-    if labeller.history:
+    if labeller.resumed:
         notice(f"Going on from {len(labeller.history):,} runs in {out}. --restart forgets them.")
     try:
         with live_line() as show:

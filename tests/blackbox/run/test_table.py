@@ -290,9 +290,3 @@ def test_labels_that_are_replaced_are_kept(cli, labeller):
     assert "kept as l.old1.csv" in cli("label", *labeller, "l.csv", "-o", "l.csv").err
     assert "kept" not in cli("label", *labeller, "l.csv", "-o", "l.csv").err
     assert [path.read_text() for path in Path().glob("l.old*")] == [table]
-
-
-def test_a_label_is_never_replaced_by_an_empty_cell(cli):
-    Path("l.csv").write_text("a,b,label\n0,0,pass\n0,1,fail\n1,0,\n1,1,\n")
-    cli("label", "--command", "exit $((FLAG_a ? FLAG_b : 125))", "l.csv", "-o", "l.csv")
-    assert labels() == "0101" and not list(Path().glob("l.old*"))

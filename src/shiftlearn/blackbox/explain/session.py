@@ -27,7 +27,7 @@ class Session:
         explainer, labeller = self.explainer, self.labeller
         try:
             self._tell(labeller.history)
-            if labeller.history:
+            if labeller.resumed:
                 explainer.strategy.resume()
             after_run()
             while not explainer.done and (answers := self._next_answers()):

@@ -36,6 +36,11 @@ class Labeller(ABC):
     failing: Bits | None = None  # a row known to fail
     passing: Bits | None = None
 
+    @property
+    def resumed(self) -> bool:
+        """Whether the history holds runs that an earlier process made."""
+        return bool(self.history)
+
     @abstractmethod
     def submit(self, rows: Bits) -> None:
         """Start a fresh run of each row, without waiting."""

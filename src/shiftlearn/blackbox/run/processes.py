@@ -47,8 +47,10 @@ class ProcessLabeller(Labeller):
         with ExitStack() as stack:
             self._log = stack.enter_context(open_log(self._path, self._restart))
             self._pool = stack.enter_context(open_pool(self.jobs, self._log))
-            jobs = {key.partition(".")[0] for key, run in self._log.runs.items() if run.bits}
+            earlier = {key for key, run in self._log.runs.items() if run.bits}
+            jobs = {key.partition(".")[0] for key in earlier}
             self._begin()
+            self._resumed = any(answer.key in earlier for answer in self.history)
             if jobs and self._job not in jobs:
                 notice(f"{self._path} is from another command or other inputs, and is not reused.")
             self._opened = stack.pop_all()
@@ -56,6 +58,10 @@ class ProcessLabeller(Labeller):
 
     def __exit__(self, *error: object) -> None:
         self._opened.close()
+
+    @property
+    def resumed(self) -> bool:
+        return self._resumed
 
     def submit(self, rows: Bits) -> None:
         for row in np.asarray(rows, dtype=np.uint8):

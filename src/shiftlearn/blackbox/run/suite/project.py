@@ -13,7 +13,16 @@ from pathlib import Path
 from shiftlearn.core.errors import InputError
 from shiftlearn.io.files import excerpt
 
-_SETTINGS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py")
+_SETTINGS = (
+    "pytest.toml",
+    ".pytest.toml",
+    "pytest.ini",
+    ".pytest.ini",
+    "pyproject.toml",
+    "tox.ini",
+    "setup.cfg",
+    "setup.py",
+)
 _TEST_FOLDERS = {"test", "tests", "testing"}
 _NAME_FLAGS = {"-k", "-m", "-p", "--cov", "--deselect"}  # their values only look like paths
 _ENVIRONMENTS = (".venv", "venv", "env", ".env")
