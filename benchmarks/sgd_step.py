@@ -54,7 +54,7 @@ def measure(d, options):
 
     start = trainer.engine.state().parameters, run.lr
     contenders = {
-        "ours": lambda x, y: trainer.engine.train(x, y).max(),
+        "ours": lambda x, y: trainer.engine.train(x, signs(y, np.float32)).losses.max(),
         "torch": on_signs(eager_torch(*start)),
         "jax": on_signs(jax_scan(*start, transposed=False)),
         "jax transposed": on_signs(jax_scan(*start, transposed=True)),

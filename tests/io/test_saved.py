@@ -9,7 +9,7 @@ from shiftlearn.core.errors import InputError
 from shiftlearn.io.saved import load_distribution, save_distribution, save_function
 from shiftlearn.io.shifts import resolve_shift
 from shiftlearn.io.targets import resolve_target
-from shiftlearn.io.weights import load_network, save_network
+from shiftlearn.io.weights import load_network, save_weights
 
 STORED = Path(__file__).parents[1] / "stored" / "v1"
 
@@ -54,7 +54,7 @@ def test_a_saved_distribution_is_the_same_shift(tmp_path, spec):
 
 
 def test_weights_round_trip_byte_for_byte(tmp_path):
-    save_network(load_network(STORED / "xor.safetensors"), tmp_path / "again.safetensors")
+    save_weights(load_network(STORED / "xor.safetensors"), tmp_path / "again.safetensors")
     again, stored = (
         load_network(p) for p in (tmp_path / "again.safetensors", STORED / "xor.safetensors")
     )

@@ -8,13 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shiftlearn.core.bits import seeded
-from shiftlearn.nets.engines import make_engine
+from shiftlearn.core.bits import seeded, signs
+from shiftlearn.functions.activations import ACTIVATIONS
+from shiftlearn.nets.engines import Part, Recipe
 from shiftlearn.nets.fused.deep import DeepEngine
 from shiftlearn.nets.fused.shallow import ShallowEngine
 from shiftlearn.nets.losses import LOSSES
 from shiftlearn.nets.numpy_engine import NumpyEngine, gradients
-from shiftlearn.nets.sgd import Sgd, initial_state
+from shiftlearn.nets.sgd import Adam, Sgd, State, initial_parameters
 
 KERNELS = {
     "tables": partial(ShallowEngine, permuting=False),
@@ -30,21 +31,35 @@ RULES = st.builds(
 )
 
 
+def initial_state(d, widths, rng, sgd=None):
+    return State.at_rest(initial_parameters(d, widths, rng), sgd or Sgd())
+
+
+def make_engine(name, state, sgd):
+    rule = f"sgd:momentum={sgd.momentum},weight_decay={sgd.weight_decay}"
+    widths = tuple(len(biases) for biases in state.parameters[1:-1:2])
+    recipe = Recipe(Part.of("model", "mlp"), widths, Part.of("optimizer", rule), sgd, name)
+    weights = NumpyEngine(state, sgd).function().tensors()
+    return recipe.start(state.parameters[0].shape[1], seeded(0), weights)
+
+
 def batches(d, rows, biases=(0.5, 0.03)):
     """Rows with few 1s or none, and batches with many other rows, each take their own path."""
     rng = seeded(7)
     x = rng.random((rows, d)) < rng.choice(biases, size=(rows, 1))
-    return x.astype(np.uint8), rng.integers(2, size=rows, dtype=np.uint8)
+    return x.astype(np.uint8), signs(rng.integers(2, size=rows, dtype=np.uint8), np.float32)
 
 
 def assert_matches_numpy(make, d, widths, sgd, steps=6, biases=(0.5, 0.03)):
-    state, (x, y) = initial_state(d, widths, seeded(1)), batches(d, steps * sgd.batch, biases)
+    state, (x, y) = initial_state(d, widths, seeded(1), sgd), batches(d, steps * sgd.batch, biases)
     engine, reference = make(state, sgd), NumpyEngine(state, sgd)
     close = partial(np.testing.assert_allclose, atol=1e-5, rtol=0)
-    close(engine.train(x, y), reference.train(x, y))
+    factors = np.linspace(1, 0.5, steps)
+    for pair in zip(engine.train(x, y, factors), reference.train(x, y, factors), strict=True):
+        close(*pair)
     close(engine.scores(x), reference.scores(x))
-    got, expected = engine.state(), reference.state()
-    for pair in zip(got.parameters, expected.parameters, strict=True):
+    got, expected = engine.function().tensors(), reference.function().tensors()
+    for pair in zip(got.values(), expected.values(), strict=True):
         close(*pair)
 
 
@@ -95,28 +110,43 @@ def test_the_torch_engine_matches_numpy(loss, widths):
     assert_matches_numpy(partial(make_engine, "torch"), 11, widths, sgd, steps=20)
 
 
-@pytest.mark.parametrize("loss", LOSSES)
-def test_numpy_gradients_match_finite_differences(loss):
+@pytest.mark.parametrize("kernel", KERNELS)
+@pytest.mark.parametrize("decoupled", [False, True])
+@pytest.mark.parametrize(("d", "width"), [(7, 21), (70, 130)])
+def test_a_kernels_adam_matches_numpy(kernel, decoupled, d, width):
+    # A large eps keeps the rounding of a gradient near 0 from deciding a whole step.
+    sgd = Sgd(batch=33, weight_decay=0.1, adam=Adam(0.8, 0.9, 1e-3, decoupled))
+    assert_matches_numpy(KERNELS[kernel], d, [width], sgd)
+
+
+@pytest.mark.parametrize(
+    ("loss", "activation"),
+    [*((loss, "relu") for loss in LOSSES), *(("square", name) for name in ACTIVATIONS)],
+)
+def test_numpy_gradients_match_finite_differences(loss, activation):
     parameters = [p.astype(float) for p in initial_state(4, [5, 3], seeded(2)).parameters]
     x, y = batches(4, 9)
-    for array, gradient in zip(parameters, gradients(parameters, x, y, loss)[1], strict=True):
+    for array, gradient in zip(
+        parameters, gradients(parameters, x, y, loss, activation)[2], strict=True
+    ):
         for index in np.ndindex(array.shape):
             sides = []
             for change in (1e-6, -2e-6):
                 array[index] += change
-                sides.append(gradients(parameters, x, y, loss)[0])
+                sides.append(gradients(parameters, x, y, loss, activation)[0])
             array[index] += 1e-6
             assert gradient[index] == pytest.approx((sides[0] - sides[1]) / 2e-6, abs=1e-7)
 
 
 @pytest.mark.parametrize("kernel", KERNELS)
-def test_a_saved_state_goes_on_bit_for_bit(kernel):
-    make, sgd = KERNELS[kernel], Sgd(batch=10, momentum=0.9)
-    state, (x, y) = initial_state(7, [21], seeded(1)), batches(7, 200)
+@pytest.mark.parametrize("rule", [{"momentum": 0.9}, {"adam": Adam()}])
+def test_a_saved_state_goes_on_bit_for_bit(kernel, rule):
+    make, sgd = KERNELS[kernel], Sgd(batch=10, **rule)
+    state, (x, y) = initial_state(7, [21], seeded(1), sgd), batches(7, 200)
     whole, first = make(state, sgd), make(state, sgd)
     whole.train(x, y)
     first.train(x[:70], y[:70])
-    second = make(first.state(), sgd)
+    second = make(State.of_tensors(first.tensors()), sgd)
     second.train(x[70:], y[70:])
     assert all(map(np.array_equal, whole.state().parameters, second.state().parameters))
 

@@ -9,7 +9,6 @@ import shiftlearn as sl
 from shiftlearn.core.bits import cells, cube, signs
 from shiftlearn.distributions.mixture import as_products
 from shiftlearn.training.cohorts import advancing
-from shiftlearn.training.feeds import make_feed
 from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import TrainRun
 
@@ -109,6 +108,6 @@ def test_a_data_loader_gets_the_batches_that_train_sees(workers):
     data = sl.torch_dataset("parity:d=9,k=3", "ladder", batch=10, noise=0.1, seed=4)
     loader = torch.utils.data.DataLoader(data, batch_size=None, num_workers=workers)
     run = TrainRun(target="", shift="ladder", noise=0.1, seed=4)
-    expected = make_feed(run, sl.target("parity:d=9,k=3"))(0, 50)
+    expected = Trainer(run, sl.target("parity:d=9,k=3")).feed(0, 50)
     for pieces, bits in zip(zip(*islice(loader, 5), strict=True), expected, strict=True):
         assert (torch.cat(pieces).numpy() == signs(bits)).all()

@@ -6,7 +6,6 @@ import pytest
 import shiftlearn as sl
 from shiftlearn.core.bits import cube
 from shiftlearn.training.cohorts import advancing
-from shiftlearn.training.feeds import make_feed
 from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import TrainRun
 
@@ -59,7 +58,7 @@ def test_a_checkpoint_resumes_to_the_same_result(more):
 
 def test_a_fixed_training_set_is_reshuffled_with_its_noise_fixed():
     run = TrainRun(target="", shift="uniform", noise=0.3, train_size=50)
-    x, y = make_feed(run, sl.target("parity:d=40,k=3"))(0, 100)
+    x, y = Trainer(run, sl.target("parity:d=40,k=3")).feed(0, 100)
     first, second = np.split(np.column_stack([x, y]), 2)
     assert sorted(first.tolist()) == sorted(second.tolist())
     assert first.tolist() != second.tolist()
@@ -70,9 +69,9 @@ def test_a_curriculum_switches_or_ramps():
         TrainRun(target="", shift=ZEROS, then=ONES, switch=10, batch=100),
         sl.target(TARGET),
     )
-    sudden = make_feed(run, target)(0, 2000)[0][:, 0]
+    sudden = Trainer(run, target).feed(0, 2000)[0][:, 0]
     assert sudden.tolist() == [0] * 1000 + [1] * 1000
-    x, y = make_feed(replace(run, ramp=40), target)(0, 6000)
+    x, y = Trainer(replace(run, ramp=40), target).feed(0, 6000)
     shares = x[:, 0].reshape(6, 1000).mean(axis=1)
     assert shares == pytest.approx([0, 1 / 8, 3 / 8, 5 / 8, 7 / 8, 1], abs=0.01)
     assert (y == target(x)).all()

@@ -18,9 +18,15 @@ def _with_settings(command: Callable[..., None]) -> Callable[..., None]:
     """Put a flag for each of a run's settings in the place of `**settings`."""
     *own, _ = inspect.signature(command).parameters.values()
     for name, each in OPTIONS.items():
-        kind: Any = list[str] if each.listed else each.kind
-        default = None if each.listed else getattr(Settings, name)
-        flag = Annotated[kind | None, Option(f"--{name.replace('_', '-')}", help=each.help)]
+        if not each.help:
+            continue
+        kind: Any = str if each.kind is int else each.kind  # the setting itself reads 1e4
+        shown = {int: "<int>", float: "<float>", str: "<str>"}.get(each.kind)
+        default = getattr(Settings, name)
+        if each.listed or each.staged:
+            kind, default, shown = list[str], None, "<list[str]>"
+        declared = Option(f"--{name.replace('_', '-')}", help=each.help, metavar=shown)
+        flag = Annotated[kind | None, declared]
         own.append(Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=flag))
     vars(command)["__signature__"] = inspect.Signature(own)
     return command

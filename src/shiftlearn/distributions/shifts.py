@@ -11,7 +11,7 @@ from shiftlearn.core.errors import InputError
 from shiftlearn.core.spec import Spec, arguments, build
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import Mixture
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import Function
 
 DEFAULT_SHIFT = "mirrored:pairs=2"
 
@@ -22,7 +22,7 @@ class Shift:
 
     draw: Callable[[int, Rng], Distribution]
 
-    def for_target(self, target: BooleanFunction, rng: Rng) -> Distribution:
+    def for_target(self, target: Function, rng: Rng) -> Distribution:
         return self.draw(target.d, rng)
 
 
@@ -30,7 +30,7 @@ class Shift:
 class TargetDependentShift:
     """Draws a distribution knowing the target itself: f-PDS."""
 
-    for_target: Callable[[BooleanFunction, Rng], Distribution]
+    for_target: Callable[[Any, Rng], Distribution]
 
 
 AnyShift = Shift | TargetDependentShift

@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from shiftlearn.core.bits import Array, Bits, as_bits, as_indices, as_rows
+from shiftlearn.core.bits import Array, Bits, as_array, as_bits, as_indices, as_rows
 from shiftlearn.core.errors import InputError, ShiftlearnError
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.core.storable import Storable
@@ -120,8 +120,12 @@ def users_answers(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> 
 
 
 def users_labels(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> Bits:
-    """Those answers, once they are known to be a bit for each row."""
-    labels = as_bits(users_answers(function, x, name), f"the labels that {name} returns")
+    return as_bits(users_numbers(function, x, name), f"the labels that {name} returns")
+
+
+def users_numbers(function: Callable[[Bits], ArrayLike], x: Bits, name: str) -> Array:
+    """Those answers, once they are known to be a number for each row."""
+    labels = as_array(users_answers(function, x, name), f"the labels that {name} returns")
     if labels.shape not in ((len(x),), (len(x), 1)):
         raise InputError(
             f"{name} returned shape {labels.shape} for inputs of shape {x.shape}. "

@@ -101,7 +101,7 @@ def parameters(network: Network) -> Array:
 
 
 def shortest_code(function: BooleanFunction) -> Code:
-    if not isinstance(function, Network):
+    if not isinstance(function, Network) or function.activation != "relu":
         return CircuitCode(function.d, len(function.to_netlist().cone(0).gates))
     values = parameters(function)
     bits = int(max(values.max(), -values.min() - 1)).bit_length() + 1

@@ -11,11 +11,11 @@ from shiftlearn.core.limits import require_inputs
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.shifts import Shift
 from shiftlearn.functions.base import BooleanFunction, Function
-from shiftlearn.functions.network import Network
+from shiftlearn.functions.network import Trained
 from shiftlearn.io.saved import save_distribution, save_function
 from shiftlearn.io.shifts import ShiftLike, resolve_shift
 from shiftlearn.io.targets import TargetLike, resolve_target
-from shiftlearn.io.weights import save_network
+from shiftlearn.io.weights import save_weights
 
 
 def target(spec: TargetLike, d: int | None = None) -> BooleanFunction:
@@ -50,8 +50,8 @@ def save(item: Function | Distribution, path: PathLike) -> None:
     The path then serves as a target or a shift.
     """
     ending = Path(path).suffix.lower()
-    if isinstance(item, Network) and ending == ".safetensors":
-        save_network(item, path)
+    if isinstance(item, Trained) and ending == ".safetensors":
+        save_weights(item, path)
     elif ending != ".json":
         raise InputError(f"cannot save as {path}: use .json, or .safetensors for a network")
     elif isinstance(item, Distribution):

@@ -1,12 +1,16 @@
 """From a shift's spec to the shift."""
 
+import hashlib
+import json
 import os
 import re
 
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.spec import parse_spec
+from shiftlearn.core.storable import to_plain
 from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.primitives import Product
 from shiftlearn.distributions.shifts import (
     DEFAULT_SHIFT,
     AnyShift,
@@ -18,6 +22,8 @@ from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.io.saved import load_distribution
 
 ShiftLike = str | os.PathLike[str] | Distribution
+
+_ROWS_HASHED = 8192
 
 # A plus sign separates terms unless it belongs to a number, as in mean=+0.5 or 1e+3.
 _PLUS = re.compile(r"(?<![=+])(?<!\d[eE])\+")
@@ -47,9 +53,21 @@ def draw_test_distribution(test: ShiftLike, target: BooleanFunction, seed: int) 
 def shift_label(shift: ShiftLike) -> str:
     """The spec as results show it, with `default` replaced by what it stands for."""
     if isinstance(shift, Distribution):
-        return repr(shift)
+        return _name_of(shift)
     text = os.fspath(shift).strip()
     return DEFAULT_SHIFT if text == "default" else text
+
+
+def _name_of(distribution: Distribution) -> str:
+    """Its repr, with a hash of its parameters, or of a sample if it does not list them."""
+    try:
+        content = json.dumps(to_plain(distribution)).encode()
+    except (InputError, TypeError, AttributeError):
+        content = distribution.sample(_ROWS_HASHED, seeded(0, "name")).tobytes()
+    text = repr(distribution)
+    if isinstance(distribution, Product) and len(set(distribution.p)) == 1:
+        text = text.replace(">", f", p={distribution.p[0]:.3g}>")
+    return f"{text} #{hashlib.sha256(content).hexdigest()[:8]}"
 
 
 def is_shift_file(term: str) -> bool:

@@ -1,45 +1,67 @@
 """Networks as safetensors files, with the tensor names of a PyTorch `nn.Sequential`."""
 
 import json
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
 from safetensors import SafetensorError
 
 from shiftlearn.core.atomic import PathLike, write_bytes
+from shiftlearn.core.bits import Array
 from shiftlearn.core.errors import InputError
-from shiftlearn.functions.network import Network
+from shiftlearn.functions.network import Network, Perceptron, RealNetwork, Trained
 from shiftlearn.io.files import checked_document, read_bytes
 
-VERSION = 1
+VERSION = 2  # the first had only ReLU networks that give bits, which are still written as 1
 
 
-def save_network(network: Network, path: PathLike) -> None:
-    tensors = {}
-    for layer, (weights, biases) in enumerate(zip(network.weights, network.biases, strict=True)):
-        tensors[f"{2 * layer}.weight"] = np.ascontiguousarray(weights)
-        tensors[f"{2 * layer}.bias"] = np.ascontiguousarray(biases)
+def save_weights(network: Trained, path: PathLike) -> None:
+    about = {"format": "shiftlearn-network", "version": 1, "inputs": network.names}
+    if not isinstance(network, Perceptron):
+        about["format"] = "shiftlearn-module"
+    elif network.activation != "relu" or isinstance(network, RealNetwork):
+        numbers = isinstance(network, RealNetwork)
+        about |= {"version": VERSION, "activation": network.activation, "numbers": numbers}
+    tensors = {name: np.asarray(array, order="C") for name, array in network.tensors().items()}
     # One key, because safetensors writes several in a random order.
-    about = {"format": "shiftlearn-network", "version": VERSION, "inputs": network.names}
     write_bytes(path, safetensors.numpy.save(tensors, {"shiftlearn": json.dumps(about)}))
 
 
-def load_network(path: PathLike) -> Network:
-    content = read_bytes(path)
-    try:
-        tensors = safetensors.numpy.load(content)
-        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
-        about = json.loads((header.get("__metadata__") or {}).get("shiftlearn", "null"))
-    except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
-        raise InputError(f"{path} is not a valid safetensors file ({error})") from None
+def load_tensors(path: PathLike) -> dict[str, Array]:
+    """The weights in any safetensors file, such as a PyTorch module's."""
+    tensors, _ = _read(path)
+    if not all(np.isfinite(array).all() for array in tensors.values()):
+        raise InputError(f"{path} holds weights that are not finite")
+    return tensors
+
+
+def load_network(path: PathLike) -> Perceptron:
+    tensors, about = _read(path)
+    if isinstance(about, dict) and about.get("format") == "shiftlearn-module":
+        raise InputError(
+            f"{path} holds the weights of a model other than an mlp. They serve only for --init."
+        )
     about = checked_document(about, path, "network", VERSION)
+    kind = RealNetwork if about.get("numbers") else Network
     layers = range(0, len(tensors), 2)
     try:
         weights = [tensors[f"{layer}.weight"] for layer in layers]
-        network = Network(weights, [tensors[f"{layer}.bias"] for layer in layers])
+        biases = [tensors[f"{layer}.bias"] for layer in layers]
+        network = kind(weights, biases, about.get("activation", "relu"))
         names = about.get("inputs")
         return network.named(names if isinstance(names, list) else [])
     except KeyError as error:
         raise InputError(f"{path} is not a valid network: it has no tensor {error}") from None
     except InputError as error:
         raise InputError(f"{path} is not a valid network: {error}") from None
+
+
+def _read(path: PathLike) -> tuple[dict[str, Array], Any]:
+    content = read_bytes(path)
+    try:
+        tensors = safetensors.numpy.load(content)
+        header = json.loads(content[8 : 8 + int.from_bytes(content[:8], "little")])
+        return tensors, json.loads((header.get("__metadata__") or {}).get("shiftlearn", "null"))
+    except (SafetensorError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise InputError(f"{path} is not a valid safetensors file ({error})") from None

@@ -1,9 +1,10 @@
-"""What defines a training run apart from its data, and the interface of the engines."""
+"""The rules of a step, the state of a perceptron, and the interface of the engines."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,64 +12,146 @@ from shiftlearn.core.bits import Array, Bits, Rng
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.spec import look_up
-from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.functions.network import Network
+from shiftlearn.functions.network import Network, RealNetwork, Trained
 from shiftlearn.nets.losses import LOSSES
 
 
 @dataclass(frozen=True)
+class Adam:
+    """Kingma and Ba's rule. If `decoupled`, weights decay directly and not through the gradient."""
+
+    beta1: float = 0.9
+    beta2: float = 0.999
+    eps: float = 1e-8
+    decoupled: bool = False
+
+    def __post_init__(self) -> None:
+        _require_fraction("beta1", self.beta1)
+        _require_fraction("beta2", self.beta2)
+        require_range("eps", self.eps, 1e-30, 1e30)
+
+
+@dataclass(frozen=True)
 class Sgd:
-    """PyTorch's rule: v = momentum * v + gradient + weight_decay * w, then w -= lr * v."""
+    """PyTorch's rule: v = momentum * v + gradient + weight_decay * w, then w -= lr * v.
+
+    With `adam`, that rule takes its place.
+    """
 
     lr: float = 0.01
     batch: int = 64
     loss: str = "square"
     momentum: float = 0.0
     weight_decay: float = 0.0
+    adam: Adam | None = None
 
     def __post_init__(self) -> None:
         if not 0 < self.lr < 1e30:
             raise InputError(f"lr must be a positive number, not {self.lr}")
-        if not 0 <= self.momentum < 1:
-            raise InputError(f"momentum must be at least 0 and below 1, not {self.momentum}")
-        require_range("batch", self.batch, 1)
+        _require_fraction("momentum", self.momentum)
         require_range("weight_decay", self.weight_decay, 0, 10**6)
         look_up(self.loss, LOSSES, "loss")
 
+    def rates(self, steps: int, factors: Array | None) -> Array:
+        return np.full(steps, self.lr) if factors is None else self.lr * factors
 
-@dataclass(frozen=True)
+
+@dataclass
 class State:
-    """Each layer's (units, inputs) weights and then its biases, and a velocity for each."""
+    """Each layer's (units, inputs) weights and then its biases, and a velocity for each.
+
+    Adam keeps its means in `velocities` and its mean squares in `squares`, and counts its `steps`.
+    """
 
     parameters: list[Array]
     velocities: list[Array]
+    squares: list[Array] = field(default_factory=list)
+    steps: int = 0
+
+    @staticmethod
+    def at_rest(parameters: list[Array], sgd: Sgd) -> "State":
+        def zeros() -> list[Array]:
+            return [np.zeros_like(array) for array in parameters]
+
+        return State(parameters, zeros(), zeros() if sgd.adam else [])
+
+    @staticmethod
+    def of_tensors(tensors: Mapping[str, Array]) -> "State":
+        arrays = [tensors[str(i)] for i in range(sum(map(str.isdecimal, tensors)))]
+        count = len(arrays) // (3 if "adam_steps" in tensors else 2)
+        steps = int(tensors["adam_steps"][0]) if "adam_steps" in tensors else 0
+        return State(arrays[:count], arrays[count : 2 * count], arrays[2 * count :], steps)
+
+    def tensors(self) -> dict[str, Array]:
+        arrays = enumerate(self.parameters + self.velocities + self.squares)
+        tensors = {str(i): np.ascontiguousarray(array) for i, array in arrays}
+        return tensors | {"adam_steps": np.array([self.steps])} if self.squares else tensors
 
 
-def initial_state(d: int, widths: Sequence[int], rng: Rng) -> State:
-    """PyTorch's default: every parameter is uniform within 1/sqrt(fan-in) of 0."""
-    parameters = [
-        (rng.uniform(-1, 1, shape) / np.sqrt(fan_in)).astype(np.float32)
+def initial_parameters(d: int, widths: Sequence[int], rng: Rng, scale: float = 1) -> list[Array]:
+    """PyTorch's default at scale 1: every parameter is uniform within 1/sqrt(fan-in) of 0."""
+    return [
+        (scale * rng.uniform(-1, 1, shape) / np.sqrt(fan_in)).astype(np.float32)
         for fan_in, units in pairwise([d, *widths, 1])
         for shape in ((units, fan_in), (units,))
     ]
-    return State(parameters, [np.zeros_like(array) for array in parameters])
+
+
+class Steps(NamedTuple):
+    losses: Array  # of each batch
+    outputs: Array  # for each row, before the step that it took part in
 
 
 class Engine(ABC):
-    """Trains one network. It is made from a `State` and an `Sgd`."""
+    """Trains one network."""
 
     @abstractmethod
-    def train(self, x: Bits, y: Bits) -> Array:
-        """Take one step on each consecutive batch of rows, and return the batches' losses."""
+    def train(self, x: Bits, y: Array, factors: Array | None = None) -> Steps:
+        """Take a step on each consecutive batch of rows, at its factor times the learning rate.
+
+        `y` holds the outputs that are wanted, as float32: signs, or any numbers.
+        """
 
     @abstractmethod
     def scores(self, x: Bits) -> Array:
         """The network's real output for each row."""
 
     @abstractmethod
-    def state(self) -> State:
-        """A copy, from which a new engine goes on exactly as this one would."""
+    def function(self, real: bool = False) -> Trained:
+        """The network as a function to bits or, if `real`, to its scores."""
 
-    def function(self) -> BooleanFunction:
-        parameters = self.state().parameters
-        return Network(parameters[::2], parameters[1::2])
+    @abstractmethod
+    def tensors(self) -> dict[str, Array]:
+        """All that a new engine needs to go on exactly as this one would."""
+
+    def compile(self, x: Bits) -> None:  # noqa: B027 (most engines have nothing to compile)
+        """Have the machine code for rows like these ready, and change nothing."""
+
+    def facts(self) -> dict[str, Any]:
+        """The settings that a user's own objects decided."""
+        return {}
+
+
+class PerceptronEngine(Engine):
+    """Trains a multilayer perceptron without PyTorch. It is made from a `State` and an `Sgd`."""
+
+    activation = "relu"
+
+    @abstractmethod
+    def state(self) -> State:
+        """A copy."""
+
+    def function(self, real: bool = False) -> Trained:
+        return perceptron(self.state().parameters, self.activation, real)
+
+    def tensors(self) -> dict[str, Array]:
+        return self.state().tensors()
+
+
+def perceptron(parameters: list[Array], activation: str, real: bool) -> Trained:
+    return (RealNetwork if real else Network)(parameters[::2], parameters[1::2], activation)
+
+
+def _require_fraction(name: str, value: float) -> None:
+    if not 0 <= value < 1:
+        raise InputError(f"{name} must be at least 0 and below 1, not {value}")

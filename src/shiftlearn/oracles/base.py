@@ -27,6 +27,8 @@ class Bill:
 class Teacher:
     """Holds the target. Oracles are opened on a teacher, and a learner is never handed one."""
 
+    noise_type: type = np.uint8  # of what `flips` gives
+
     def __init__(self, target: BooleanFunction, noise: float = 0.0, seed: int = 0) -> None:
         require_noise(noise)
         self.target = target

@@ -31,7 +31,8 @@ class ExampleOracle:
         if 0 < n <= self._block_rows - self.position % self._block_rows:
             x, flips = self._take(n)
         else:
-            x, flips, done = np.empty((n, self.distribution.d), np.uint8), np.empty(n, np.uint8), 0
+            x, done = np.empty((n, self.distribution.d), np.uint8), 0
+            flips = np.empty(n, self._teacher.noise_type)
             while done < n:
                 end = min(n, done + self._block_rows - self.position % self._block_rows)
                 x[done:end], flips[done:end] = self._take(end - done)

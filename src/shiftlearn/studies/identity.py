@@ -12,7 +12,6 @@ from shiftlearn.core import registry
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_memory
 from shiftlearn.core.spec import Spec, all_arguments, parse_spec
-from shiftlearn.functions.base import distinct_inputs
 from shiftlearn.io.files import read_bytes
 from shiftlearn.io.shifts import is_shift_file, shift_terms
 from shiftlearn.io.targets import file_spec, resolve_target
@@ -91,8 +90,7 @@ class Resolver:
         settings = run.identity(canonical)
         if isinstance(run, TrainRun):
             require_memory(memory_needed(run, target.function.d), "this net, batch and train_size")
-            for inputs in run.probe_fourier:
-                _keyed("probe_fourier", distinct_inputs, inputs, target.function.d)
+            run.check(target.function)
             if settings["engine"] == "torch":
                 require_torch()
         identity = json.dumps([ALGORITHM_VERSIONS[type(run)], settings], sort_keys=True)

@@ -13,7 +13,7 @@ def cohorts(runs: Sequence[TrainRun]) -> list[list[int]]:
     """The positions of the runs that train together."""
     groups: dict[object, list[int]] = {}
     for position, run in enumerate(runs):
-        key = position if run.device == "cpu" else replace(run, seed=0)
+        key = replace(run, seed=0) if run.stackable else position
         groups.setdefault(key, []).append(position)
     return [g[i : i + _STACKED] for g in groups.values() for i in range(0, len(g), _STACKED)]
 
@@ -21,7 +21,7 @@ def cohorts(runs: Sequence[TrainRun]) -> list[list[int]]:
 def advancing(trainers: Sequence[Trainer]) -> Iterator[None]:
     """Train a cohort to its end, pausing after each chunk."""
     advance = trainers[0].advance
-    if trainers[0].stackable:
+    if trainers[0].tracker.run.stackable:
         from shiftlearn.training.stacking import StackedTrainers
 
         advance = StackedTrainers(trainers).advance

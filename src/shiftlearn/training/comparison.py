@@ -7,10 +7,10 @@ from functools import partial
 from shiftlearn.core.cores import in_threads, job_count
 from shiftlearn.core.limits import require_memory
 from shiftlearn.core.progress import Report
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import Function
 from shiftlearn.io.shifts import shift_label
 from shiftlearn.training.cohorts import advancing, cohorts
-from shiftlearn.training.loop import OwnEngine, Trainer, memory_needed
+from shiftlearn.training.loop import Trainer, memory_needed
 from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun
 from shiftlearn.training.tracking import History
@@ -18,23 +18,22 @@ from shiftlearn.training.tracking import History
 
 def train_all(
     runs: Sequence[TrainRun],
-    target: BooleanFunction,
+    target: Function,
     jobs: int | None = None,
     report: Report | None = None,
     on_result: Callable[[int, TrainResult], None] | None = None,
-    own_engine: OwnEngine | None = None,
 ) -> list[TrainResult]:
     """The results in order. `on_result` gets each, with its position, as soon as it is there."""
-    groups = [[i] for i in range(len(runs))] if own_engine else cohorts(runs)
+    groups = cohorts(runs)
     # PyTorch's global generator and CUDA's graph capture each want a single thread.
-    alone = own_engine is not None or runs[0].device != "cpu" or len(groups) == 1
+    alone = runs[0].recipe().engine == "torch" or len(groups) == 1
     threads = min(job_count(1 if alone and jobs is None else jobs), 1 if alone else len(groups))
     require_memory(threads * memory_needed(runs[0], target.d), f"running {threads} at once")
     live: dict[int, History] = {}
     results: dict[int, TrainResult] = {}
 
     def train(group: list[int], stop: threading.Event) -> dict[int, TrainResult]:
-        trainers = {i: Trainer(runs[i], target, own_engine=own_engine) for i in group}
+        trainers = {i: Trainer(runs[i], target) for i in group}
         live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
         for _ in advancing(list(trainers.values())):
             if stop.is_set():

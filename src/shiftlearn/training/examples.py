@@ -3,24 +3,31 @@
 from typing import Any
 
 from shiftlearn.core.limits import require_range
-from shiftlearn.io.objects import distribution, target
 from shiftlearn.io.shifts import ShiftLike
 from shiftlearn.io.targets import TargetLike
 from shiftlearn.nets.engines import require_torch
-from shiftlearn.oracles.base import Teacher
+from shiftlearn.oracles.gaussian import teacher_of
+from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.targets import training_target
 
 
 def torch_dataset(
-    spec: TargetLike, shift: ShiftLike, *, batch: int = 64, noise: float = 0.0, seed: int = 0
+    spec: TargetLike,
+    shift: ShiftLike,
+    *,
+    d: int | None = None,
+    batch: int = 64,
+    noise: float = 0.0,
+    seed: int = 0,
 ) -> Any:
     """An endless `IterableDataset` of (inputs, labels) batches as signs: those that `train` sees.
 
-    Give a `DataLoader` `batch_size=None`.
+    Give a `DataLoader` `batch_size=None`. A callable target needs `d`.
     """
     require_torch()
     from shiftlearn.nets.pytorch.dataset import ExampleDataset
 
     require_range("batch", batch, 1)
-    function = target(spec)
-    drawn = distribution(shift, function, seed=seed)
-    return ExampleDataset(Teacher(function, noise, seed), drawn, batch)
+    function = training_target(spec, d).function
+    drawn = draw_shift(shift, function, seed)
+    return ExampleDataset(teacher_of(function, noise, seed), drawn, batch)

@@ -6,44 +6,64 @@ import numpy as np
 
 from shiftlearn.core.bits import Array, Bits, seeded
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.base import Function
 from shiftlearn.io.shifts import ShiftLike, resolve_shift
-from shiftlearn.oracles.base import Teacher
 from shiftlearn.oracles.examples import ExampleOracle
-from shiftlearn.training.runs import TrainRun
+from shiftlearn.oracles.gaussian import teacher_of
+from shiftlearn.training.runs import TrainRun, listed
+from shiftlearn.training.stages import Stages
 
 # From the position of the first row and the number of rows, to the rows and their labels.
-Feed = Callable[[int, int], tuple[Bits, Bits]]
+Feed = Callable[[int, int], tuple[Bits, Array]]
 
 
-def draw_shift(shift: ShiftLike, target: BooleanFunction, seed: int) -> Distribution:
+_SAMPLED = 1024
+
+
+def draw_shift(shift: ShiftLike, target: Function, seed: int) -> Distribution:
     return resolve_shift(shift).for_target(target, seeded(seed, "shift"))
 
 
-def make_feed(run: TrainRun, target: BooleanFunction) -> Feed:
-    teacher = Teacher(target, run.noise, run.seed)
-    first = _fresh(ExampleOracle(teacher, draw_shift(run.shift, target, run.seed)))
-    if run.train_size is not None:
-        return _Epochs(*first(0, run.train_size), run.seed)
-    if run.then is None or run.switch is None:
-        return first
-    second = _fresh(ExampleOracle(teacher, draw_shift(run.then, target, run.seed), "then"))
-    return _curriculum(first, second, run.switch * run.batch, run.ramp * run.batch, run.seed)
+class Curriculum:
+    """The feed of a run: that of its shift, and then of each later stage that has been reached."""
+
+    def __init__(self, run: TrainRun, target: Function, stages: Stages) -> None:
+        self._run, self._stages = run, stages
+        teacher = teacher_of(target, run.noise, run.seed)
+        self._shifts = [draw_shift(s, target, run.seed) for s in (run.shift, *listed(run.then))]
+        purposes = ["examples", "then", *(f"then {i}" for i in range(2, len(self._shifts)))]
+        pairs = zip(self._shifts, purposes, strict=False)
+        self._feeds = [_fresh(ExampleOracle(teacher, shift, purpose)) for shift, purpose in pairs]
+        if run.train_size is not None:
+            self._feeds = [_Epochs(*self._feeds[0](0, run.train_size), run.seed)]
+        self._phase = seeded(run.seed, "ramp").random()
+
+    def __call__(self, start: int, count: int) -> tuple[Bits, Array]:
+        feed, batch = self._feeds[0], self._run.batch
+        for step, later in zip(self._stages.starts, self._feeds[1:], strict=False):
+            feed = _switching(feed, later, step * batch, self._run.ramp * batch, self._phase)
+        return feed(start, count)
+
+    def sample(self) -> Bits:
+        """Unlabelled rows from every stage, apart from those that are trained on."""
+        rng = seeded(self._run.seed, "sample")
+        return np.concatenate([shift.sample(_SAMPLED, rng) for shift in self._shifts]).astype(
+            np.uint8
+        )
 
 
 def _fresh(oracle: ExampleOracle) -> Feed:
-    def feed(start: int, count: int) -> tuple[Bits, Bits]:
+    def feed(start: int, count: int) -> tuple[Bits, Array]:
         oracle.position = start
         return oracle.draw(count)
 
     return feed
 
 
-def _curriculum(first: Feed, second: Feed, switch: int, ramp: int, seed: int) -> Feed:
+def _switching(first: Feed, second: Feed, switch: int, ramp: int, phase: float) -> Feed:
     """From row `switch` on, the second feed's share rises to all over `ramp` rows."""
-    phase = seeded(seed, "ramp").random()
 
-    def feed(start: int, count: int) -> tuple[Bits, Bits]:
+    def feed(start: int, count: int) -> tuple[Bits, Array]:
         if start + count <= switch:
             return first(start, count)
         if start >= switch + ramp:
@@ -61,11 +81,11 @@ def _curriculum(first: Feed, second: Feed, switch: int, ramp: int, seed: int) ->
 class _Epochs:
     """One training set, with its noise fixed, in a new order every epoch."""
 
-    def __init__(self, x: Bits, y: Bits, seed: int) -> None:
+    def __init__(self, x: Bits, y: Array, seed: int) -> None:
         self._x, self._y, self._seed = x, y, seed
         self._latest: tuple[int, Array] | None = None
 
-    def __call__(self, start: int, count: int) -> tuple[Bits, Bits]:
+    def __call__(self, start: int, count: int) -> tuple[Bits, Array]:
         size = len(self._y)
         pieces = [
             self._order(epoch)[max(0, start - epoch * size) : start + count - epoch * size]

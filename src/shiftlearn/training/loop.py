@@ -2,86 +2,90 @@
 
 import json
 import time
-from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 
 import numpy as np
 import safetensors.numpy
 
-from shiftlearn.analysis.scoring import TEST_ROWS
-from shiftlearn.core.bits import seeded
+from shiftlearn.analysis.scoring import TEST_ROWS, row_errors, wanted_outputs
+from shiftlearn.core.bits import Array, seeded
+from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_memory
-from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.nets.engines import make_engine, resolve_engine
-from shiftlearn.nets.sgd import Engine, State, initial_state
-from shiftlearn.training.feeds import make_feed
+from shiftlearn.functions.base import Function
+from shiftlearn.nets.engines import Part
+from shiftlearn.training.feeds import Curriculum
 from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun, listed
-from shiftlearn.training.tracking import Tracker
+from shiftlearn.training.tracking import History, Tracker
 
 # A chunk of steps is short enough for Ctrl-C to be felt, and its rows stay in the cache.
 _MULTIPLICATIONS_A_CHUNK = 1 << 31
 _BYTES_A_CHUNK = 1 << 20
-
-OwnEngine = Callable[[TrainRun, int], Engine]
+_STEPS_OF_UNKNOWN_COST = 16
 
 
 def memory_needed(run: TrainRun, d: int) -> int:
     weights = 40 * run.parameter_count(d)
     activations = 16 * max(run.batch, 256) * (d + sum(run.widths))
-    return (
-        weights
-        + activations
-        + d * (TEST_ROWS * (2 + len(listed(run.also_test))) + (run.train_size or 0))
-    )
+    rows = TEST_ROWS * (2 + len(listed(run.also_test))) + (run.train_size or 0)
+    return weights + activations + d * rows
 
 
 class Trainer:
-    def __init__(
-        self,
-        run: TrainRun,
-        target: BooleanFunction,
-        checkpoint: bytes | None = None,
-        own_engine: OwnEngine | None = None,
-    ) -> None:
+    def __init__(self, run: TrainRun, target: Function, checkpoint: bytes | None = None) -> None:
         require_memory(memory_needed(run, target.d), "this network, batch and data")
-        state, history = _unpacked(checkpoint) if checkpoint else (None, None)
-        self.target = target
+        saved = safetensors.numpy.load(checkpoint) if checkpoint else {}
+        history = History(**json.loads(saved.pop("history").tobytes())) if saved else None
+        self.target, recipe = target, run.recipe()
         self.tracker = Tracker(run, target, history)
-        self.feed = make_feed(run, target)
-        self.stackable = run.device != "cpu" and own_engine is None
-        if own_engine is None:
-            state = state or initial_state(target.d, run.widths, seeded(run.seed, "weights"))
-            name = resolve_engine(run.engine, run.device)
-            self.engine = make_engine(name, state, run.sgd(), run.device)
-        else:
-            self.engine = own_engine(run, target.d)
+        self.feed = Curriculum(run, target, self.tracker.stages)
+        weights = None if saved else run.initial_weights()
+        self.engine = recipe.start(target.d, seeded(run.seed, "weights"), weights, saved)
+        schedule = Part.of("schedule", run.schedule)
+        self._schedule = partial(schedule.factory, **schedule.keys)
         by_work = _MULTIPLICATIONS_A_CHUNK // run.parameter_count(target.d)
         steps = max(1, min(by_work, _BYTES_A_CHUNK // target.d) // run.batch)
         # A power of two keeps a chunk within one block of examples, which saves a copy.
-        self._chunk = 1 << (steps.bit_length() - 1)
+        self._chunk = 1 << (steps.bit_length() - 1) if recipe.widths else _STEPS_OF_UNKNOWN_COST
+        # Compiling is done here, where it does not count as the run's time.
+        self._rows_like_training = self.feed.sample()
+        if not self.tracker.finished:
+            self.engine.compile(self._rows_like_training)
         if checkpoint is None:
             self.tracker.evaluate(self.engine)
 
     def advance(self) -> None:
-        start, tracker, batch = time.perf_counter(), self.tracker, self.tracker.run.batch
-        steps = min(self._chunk - tracker.history.step % self._chunk, tracker.steps_to_evaluation())
-        x, y = self.feed(tracker.history.step * batch, steps * batch)
-        tracker.record(self.engine.train(x, y), self.engine)
+        start, tracker = time.perf_counter(), self.tracker
+        run, step = tracker.run, tracker.history.step
+        limits = tracker.steps_to_evaluation(), tracker.stages.steps_ahead(step)
+        steps = int(min(self._chunk - step % self._chunk, *limits))
+        x, y = self.feed(step * run.batch, steps * run.batch)
+        losses, outputs = self.engine.train(x, wanted_outputs(y), self._factors(step, steps))
+        errors = None
+        if run.has_triggers:
+            errors = row_errors(outputs, y, tracker.held_out.variance).reshape(steps, -1).mean(1)
+        if tracker.record(losses, errors):
+            tracker.evaluate(self.engine)
         tracker.history.seconds += time.perf_counter() - start
 
     def result(self) -> TrainResult:
-        return self.tracker.result(self.engine)
+        return self.tracker.result(self.engine, self._rows_like_training)
 
     def checkpoint(self) -> bytes:
-        state = self.engine.state()
-        arrays = state.parameters + state.velocities
-        tensors = {str(i): np.ascontiguousarray(array) for i, array in enumerate(arrays)}
-        history = json.dumps(self.tracker.saved_history()).encode()
-        return safetensors.numpy.save(tensors | {"history": np.frombuffer(history, np.uint8)})
+        history = np.frombuffer(json.dumps(asdict(self.tracker.history)).encode(), np.uint8)
+        return safetensors.numpy.save(self.engine.tensors() | {"history": history})
 
-
-def _unpacked(checkpoint: bytes) -> tuple[State, dict[str, object]]:
-    tensors = safetensors.numpy.load(checkpoint)
-    history = json.loads(tensors.pop("history").tobytes())
-    arrays = [tensors[str(i)] for i in range(len(tensors))]
-    return State(arrays[: len(arrays) // 2], arrays[len(arrays) // 2 :]), history
+    def _factors(self, first: int, count: int) -> Array | None:
+        if (run := self.tracker.run).schedule == "constant":
+            return None
+        given = [self._schedule(step, run.steps) for step in range(first, first + count)]
+        factors = np.array(given)
+        if factors.dtype.kind not in "biuf" or factors.ndim != 1:
+            raise InputError(f"the schedule {run.schedule} must give one number for each step")
+        for at in np.flatnonzero(~np.isfinite(factors) | (factors < 0)):
+            raise InputError(
+                f"the schedule {run.schedule} must give a finite number of at least 0, but gave "
+                f"{factors[at]} at step {first + at:,}"
+            )
+        return factors.astype(np.float64)

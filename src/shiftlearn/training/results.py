@@ -4,8 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shiftlearn.analysis.scoring import noisy_error
+from shiftlearn.core.errors import notice
 from shiftlearn.core.results import Result
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.network import Trained
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,7 +14,9 @@ class TrainResult(Result):
     """One finished run.
 
     `curve` has a list for each column, with an entry for each evaluation. A run that diverged has
-    no `network`, and its errors are those of its last evaluation.
+    no `network`, and its errors are those of its last evaluation. A `dead` network gives one output
+    for every row. `switched_at` has the steps at which later stages began. For a target that gives
+    numbers, errors are mean squares over its `variance`.
     """
 
     shown = ("target", "shift", "seed", "steps", "clean_error", "converged")
@@ -32,9 +35,12 @@ class TrainResult(Result):
     converged_at: int | None
     diverged: bool
     seconds: float
+    dead: bool
+    switched_at: list[int]
+    variance: float | None
     settings: dict[str, Any] = field(repr=False)
     curve: dict[str, list[Any]] = field(repr=False)
-    network: BooleanFunction | None = field(repr=False)
+    network: Trained | None = field(repr=False)
 
     def to_dict(self) -> dict[str, Any]:
         """The run's settings and outcome, as `--json` prints them."""
@@ -44,6 +50,17 @@ class TrainResult(Result):
         }
         return outcome | probes | {k: v for k, v in self.settings.items() if k not in outcome}
 
+    def warn_of_failure(self) -> None:
+        if self.diverged or self.dead:
+            lr = self.settings["lr"]
+            fate = f"diverged at step {self.steps:,}: the loss blew up"
+            if self.dead:
+                fate = "is dead: no input changes its output, as when a layer's units all die"
+            advice = (
+                f" at learning rate {lr:g}. Try a lower --lr, such as {lr / 10:g}" if lr else ""
+            )
+            notice(f"{self.shift}, seed {self.seed}, {fate}{advice}.")
+
     def curve_rows(self) -> list[dict[str, Any]]:
         """The curve as a tidy table, with a row for each evaluation."""
         return curve_rows(self.to_dict(), self.curve)
@@ -52,4 +69,5 @@ class TrainResult(Result):
 def curve_rows(record: dict[str, Any], curve: dict[str, list[Any]]) -> list[dict[str, Any]]:
     run = {key: record[key] for key in ("id", "target", "shift", "noise", "seed") if key in record}
     points = (dict(zip(curve, values, strict=True)) for values in zip(*curve.values(), strict=True))
-    return [run | p | {"test_error": noisy_error(p["clean_error"], run["noise"])} for p in points]
+    noise = record["noise"], record.get("variance")
+    return [run | p | {"test_error": noisy_error(p["clean_error"], *noise)} for p in points]

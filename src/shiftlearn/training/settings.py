@@ -6,14 +6,19 @@ results and a part of the run's id. This module imports nothing heavy, because `
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
+from decimal import Decimal, InvalidOperation
 from typing import TYPE_CHECKING, Any
 
 from shiftlearn.core.errors import InputError
 
 if TYPE_CHECKING:
+    from shiftlearn.core.atomic import PathLike
+    from shiftlearn.functions.base import Function
     from shiftlearn.io.shifts import ShiftLike
+
+    Probe = str | Callable[[Any, Any], Any]
 
 _KINDS = {int: "a whole number", float: "a number", bool: "true or false", str: "text in quotes"}
 
@@ -25,21 +30,37 @@ class Option:
     help: str = ""
     kind: type = str  # of one value, as a flag or a study gives it
     least: int | None = None
-    part: str | None = None  # the kind of part that its spec names
+    part: str | None = None  # the kind of part that its spec names, or "file"
     listed: bool = False  # its flag repeats, and a study's list is one value and not an axis
+    staged: bool = False  # its flag repeats, and a list within a study's list is one value
     numbers: bool = False  # one value is several whole numbers, as in 512,512,64
 
-    def checked(self, name: str, value: Any) -> Any:
-        """One value from a study file."""
+    def read(self, name: str, value: Any) -> Any:
+        """One value from a flag or from Python."""
         if self.numbers:
             return whole_numbers(value, name, self.least or 0)
-        if self.kind is float and type(value) is int:
-            return float(value)
-        if self.kind is int and type(value) is float and value.is_integer():
-            return int(value)  # as in steps = 1e6
-        if type(value) is not self.kind:
+        if self.kind is not int:
+            return value
+        try:
+            number = Decimal(str(value))  # so that 1e6 is whole, and a long seed stays exact
+        except InvalidOperation:
+            if self.staged and isinstance(value, str):
+                return value  # a trigger
+            number = Decimal("NaN")
+        if not number.is_finite() or number.adjusted() > 100 or number != int(number):
+            raise InputError(f"{name} must be {_KINDS[int]}, not {value!r}")
+        if self.least is not None and number < self.least:
+            raise InputError(f"{name} must be at least {self.least}, not {value}")
+        return int(number)
+
+    def checked(self, name: str, value: Any) -> Any:
+        """One value from a study file, whose types are stricter."""
+        if self.staged and isinstance(value, list | tuple):
+            return tuple(self.checked(name, item) for item in value)
+        fits = {self.kind, *[int, float] * (self.kind in (int, float)), *[str] * self.staged}
+        if not self.numbers and type(value) not in fits:
             raise InputError(f"{name} must be {_KINDS[self.kind]}, not {value!r}")
-        return value
+        return float(value) if self.kind is float else self.read(name, value)
 
 
 def option(default: Any, help: str = "", kind: type | None = None, **more: Any) -> Any:
@@ -57,9 +78,11 @@ class Settings:
     """The defaults are the paper's. One may never change: a run's id leaves some of them out."""
 
     test: ShiftLike = option("uniform", "The test distribution.", part="shift")
-    noise: float = option(0.0, "The chance that a label is flipped; below 0.5.")
+    noise: float = option(
+        0.0, "The chance that a label is flipped, or the deviation added to a number."
+    )
     seed: int = option(0, "The seed from which all randomness flows.", least=0)
-    steps: int = option(1_000_000, "The most SGD steps that a run takes.", least=0)
+    steps: int = option(1_000_000, "The most steps that a run takes.", least=0)
     no_stop: bool = option(False, "Go on after converging.")
     net: int | str | Sequence[int] = option(
         1024, "The hidden layers' widths, as in 512,512,64.", str, numbers=True, least=1
@@ -70,16 +93,34 @@ class Settings:
     engine: str = option("auto", "auto, fused, numpy or torch.")
     device: str = option("cpu", "A PyTorch device, such as cuda.")
     loss: str = option("square", "square, hinge, logistic or covariance.")
+    model: str = option(
+        "mlp", "mlp[:activation=tanh,scale=0.1] or transformer; see 'list'.", part="model"
+    )
+    module: Callable[[int], Any] | None = option(None, part="model")  # with no help, it has no flag
+    init: PathLike | Function | None = option(
+        None, "Start from the weights in this safetensors file.", part="file"
+    )
+    optimizer: str | Callable[[Any], Any] = option("sgd", "sgd, adam or adamw.", part="optimizer")
+    schedule: str = option(
+        "constant", "constant or cosine, each with [:warmup=1000].", part="schedule"
+    )
     momentum: float = option(0.0, "As in PyTorch's SGD.")
-    weight_decay: float = option(0.0, "As in PyTorch's SGD.")
+    weight_decay: float | None = option(None, "As in PyTorch: 0, or 0.01 for adamw.", float)
     train_size: int | None = option(
         None, "Reuse a fixed set of this many examples, not fresh batches.", int, least=1
     )
-    then: ShiftLike | None = option(None, "A curriculum's second shift.", part="shift")
-    switch: int | None = option(None, "The step at which --then begins.", int, least=0)
-    ramp: int = option(0, "Steps over which --then takes over.", least=0)
+    then: ShiftLike | Sequence[ShiftLike] | None = option(
+        None, "A curriculum's next shift; repeatable.", part="shift", staged=True
+    )
+    switch: int | str | Sequence[int | str] | None = option(
+        None, "When a --then begins: a step, or as in 'train_error<0.1'.", int, least=0, staged=True
+    )
+    ramp: int = option(0, "Steps over which each --then takes over.", least=0)
     also_test: ShiftLike | Sequence[ShiftLike] = option(
         (), "A further test distribution; repeatable.", part="shift", listed=True
+    )
+    probe: Probe | Sequence[Probe] = option(
+        (), "Track dead-units, error-by-weight or fourier; repeatable.", part="probe", listed=True
     )
     probe_weights: bool = option(False, "Track the first layer's weight on relevant inputs.")
     probe_fourier: Sequence[str | Sequence[int]] = option(

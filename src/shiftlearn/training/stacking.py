@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from shiftlearn.analysis.scoring import wanted_outputs
 from shiftlearn.core.errors import InputError
 from shiftlearn.distributions.mixture import as_products
+from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.nets.pytorch.engine import TorchEngine
 from shiftlearn.nets.pytorch.sampling import DeviceCircuit, DeviceExamples
 from shiftlearn.nets.pytorch.stack import Stack
@@ -18,12 +20,15 @@ from shiftlearn.training.loop import Trainer
 
 _BITS_A_CHUNK = 1 << 28
 _STEPS_A_CHUNK = 1000
+# A device takes several launches for each level of gates and a byte for each bit, while the host
+# does hundreds of rows an instruction. This leaves the device parities and other shallow formulas.
+_DEEPEST_ON_A_DEVICE = 16
 
 
 class StackedTrainers:
     """Samples on the device when the shift is a mixture of products and the target has a formula.
 
-    Other data is drawn on the host and copied.
+    Other data is drawn on the host and copied, and a deep circuit labels its rows there.
     """
 
     def __init__(self, trainers: Sequence[Trainer]) -> None:
@@ -40,23 +45,29 @@ class StackedTrainers:
             self._restack(active)
         fitting = max(1, _BITS_A_CHUNK // (len(self._members) * run.batch * self._target.d))
         steps = min(_STEPS_A_CHUNK, fitting, *(t.tracker.steps_to_evaluation() for t in active))
-        signs = 1 - 2 * self._labelled_rows(steps * run.batch).to(torch.int8)
-        batches = signs.reshape(len(self._members), steps, run.batch, -1).transpose(0, 1)
-        losses = self._stack.train(batches[..., :-1], batches[..., -1]).cpu().numpy()
+        shape = len(self._members), steps, run.batch
+        x, y = self._labelled_rows(steps * run.batch)
+        signs = (1 - 2 * x.to(torch.int8)).reshape(*shape, -1).transpose(0, 1)
+        losses = self._stack.train(signs, y.reshape(shape).transpose(0, 1)).cpu().numpy()
         for index, trainer in enumerate(self._members):
             if not trainer.tracker.finished:
                 self._stack.copy_to(index, cast(TorchEngine, trainer.engine))
-                trainer.tracker.record(losses[:, index], trainer.engine)
+                if trainer.tracker.record(losses[:, index]):
+                    trainer.tracker.evaluate(trainer.engine)
         for trainer in active:
             trainer.tracker.history.seconds += (time.perf_counter() - start) / len(active)
 
     def _restack(self, trainers: Sequence[Trainer]) -> None:
         self._members = list(trainers)
-        self._stack = Stack([cast(TorchEngine, t.engine) for t in trainers], self._run.sgd())
+        engines = [cast(TorchEngine, trainer.engine) for trainer in trainers]
+        self._stack = Stack(engines, self._run.recipe().sgd)
 
     def _prepare_sampling(self, trainers: Sequence[Trainer]) -> None:
         run, target = self._run, self._target
         if run.train_size is not None or run.then is not None:
+            return
+        # Apple's devices have no float64, without which a small bias would be rounded.
+        if torch.device(run.device).type == "mps" or not isinstance(target, BooleanFunction):
             return
         for trainer in trainers:
             seed = trainer.tracker.run.seed
@@ -68,12 +79,19 @@ class StackedTrainers:
         except InputError:
             return  # the target has no formula
 
-    def _labelled_rows(self, count: int) -> Tensor:
-        """Each member's next rows, one member after another, with the label as the last column."""
+    def _labelled_rows(self, count: int) -> tuple[Tensor, Tensor]:
+        """Each member's next rows, one member after another, and the outputs that they want."""
+        device = self._run.device
         starts = {t: t.tracker.history.step * self._run.batch for t in self._members}
         if self._circuit is None:
-            drawn = [np.column_stack(t.feed(start, count)) for t, start in starts.items()]
-            return torch.from_numpy(np.concatenate(drawn)).to(self._run.device)
+            drawn = zip(*(t.feed(start, count) for t, start in starts.items()), strict=True)
+            x, y = map(np.concatenate, drawn)
+            return torch.from_numpy(x).to(device), torch.from_numpy(wanted_outputs(y)).to(device)
         rows = torch.cat([self._examples[t](start, count) for t, start in starts.items()])
-        rows[:, -1] ^= self._circuit(rows[:, :-1])
-        return rows
+        bits, flips = rows[:, :-1], rows[:, -1]
+        if self._circuit.depth <= _DEEPEST_ON_A_DEVICE:
+            labels = self._circuit(bits)
+        else:
+            found = self._target.evaluate(bits.to(torch.uint8).contiguous().cpu().numpy())
+            labels = torch.from_numpy(found).to(flips)
+        return bits, 1 - 2 * (labels ^ flips).to(torch.int8)

@@ -26,8 +26,9 @@ from shiftlearn.core.vectors import (
     store,
     store_four,
 )
-from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.sgd import Engine, Sgd, State
+from shiftlearn.nets.fused.engine import FusedEngine
+from shiftlearn.nets.fused.update import Moments, Rule, at_step, descend, take_loss
+from shiftlearn.nets.sgd import Sgd, State, Steps
 
 _SIDE = 4 * LANES
 _BLOCK = _SIDE * _SIDE
@@ -54,23 +55,20 @@ class _Scratch(NamedTuple):
     slopes: Array
 
 
-class DeepEngine(Engine):
+class DeepEngine(FusedEngine):
     def __init__(self, state: State, sgd: Sgd) -> None:
         self._shapes = [weights.shape for weights in state.parameters[::2]]
         counts = -(-np.array([self._shapes[0][1], *(units for units, _ in self._shapes)]) // _SIDE)
         sizes = counts[1:] * (counts[:-1] * _BLOCK + _SIDE)
         self._layout = _Layout(np.cumsum([0, *counts]), np.cumsum([0, *sizes]))
-        self._rule = Rule.of(sgd)
-        self._weights = self._blocked(state.parameters)
-        self._velocities = self._blocked(state.velocities)
+        super().__init__(state, sgd)
         self._work = self._scratch(sgd.batch)
         self._scoring = self._scratch(_SIDE)
 
-    def train(self, x: Bits, y: Bits) -> Array:
-        losses = np.empty(len(x) // self._rule.batch)
-        velocities = self._rule.if_used(self._velocities)
-        _train(self._weights, velocities, self._layout, x, y, self._rule, self._work, losses)
-        return losses
+    def _run(self, x: Bits, y: Array, rates: Array, taken: Steps) -> None:
+        _train(
+            self._weights, self._moments, self._layout, x, y, self._rule, rates, self._work, taken
+        )
 
     def scores(self, x: Bits) -> Array:
         scores = np.empty(len(x), dtype=np.float32)
@@ -79,16 +77,13 @@ class DeepEngine(Engine):
             scores[start : start + _SIDE] = self._scoring.scores[: len(x) - start]
         return scores
 
-    def state(self) -> State:
-        return State(self._unblocked(self._weights), self._unblocked(self._velocities))
-
     def _layer(self, flat: Array, layer: int) -> Array:
         """A view of shape (panels written, inputs and then the bias, 64)."""
         panels, starts = self._layout
         written = panels[layer + 2] - panels[layer + 1]
         return flat[starts[layer] : starts[layer + 1]].reshape(written, -1, _SIDE)
 
-    def _blocked(self, arrays: list[Array]) -> Array:
+    def _packed(self, arrays: list[Array]) -> Array:
         flat = aligned(self._layout.starts[-1])
         for layer, (units, inputs) in enumerate(self._shapes):
             view = self._layer(flat, layer)
@@ -97,10 +92,10 @@ class DeepEngine(Engine):
             view[...] = padded.reshape(len(view), _SIDE, -1).transpose(0, 2, 1)
         return flat
 
-    def _unblocked(self, flat: Array) -> list[Array]:
+    def _unpacked(self, packed: Array) -> list[Array]:
         arrays = []
         for layer, (units, inputs) in enumerate(self._shapes):
-            view = self._layer(flat, layer)
+            view = self._layer(packed, layer)
             padded = view.transpose(0, 2, 1).reshape(len(view) * _SIDE, -1)
             arrays += [padded[:units, :inputs].copy(), padded[:units, -1].copy()]
         return arrays
@@ -121,23 +116,24 @@ class DeepEngine(Engine):
 @lean_kernel
 def _train(
     weights: Array,
-    velocities: Array | None,
+    moments: Moments,
     layout: _Layout,
     x: Bits,
-    y: Bits,
+    y: Array,
     rule: Rule,
+    rates: Array,
     work: _Scratch,
-    losses: Array,
+    taken: Steps,
 ) -> None:
     batch = rule.batch
-    for step in range(len(losses)):
+    for step in range(len(rates)):
         _forward(weights, layout, x[step * batch : (step + 1) * batch], work)
-        labels = y[step * batch : (step + 1) * batch]
-        losses[step] = loss_and_slopes(rule.loss, work.scores, labels, work.slopes)
+        rule = at_step(rule, rates, step)
+        take_loss(rule, step, work.scores, y, work.slopes, taken)
         for r in range(batch):
             work.deltas[-1, r, 0], work.active[-1, r] = work.slopes[r], 1
         for layer in range(len(layout.starts) - 2, -1, -1):
-            _backward(weights, velocities, layout, layer, rule, work)
+            _backward(weights, moments, layout, layer, rule, work)
 
 
 @inline
@@ -193,7 +189,7 @@ def _forward(weights: Array, layout: _Layout, x: Bits, work: _Scratch) -> None:
 @lean_kernel
 def _backward(
     weights: Array,
-    velocities: Array | None,
+    moments: Moments,
     layout: _Layout,
     layer: int,
     rule: Rule,
@@ -223,16 +219,14 @@ def _backward(
                     block = (written * rows + part * _SIDE) * _SIDE
                     s = _add_rows(s, work.active_rows[part, unit], deltas, block, column, _SIDE)
                 for i in range(4):
-                    descend(
-                        weights, velocities, at + unit * _SIDE + i * LANES, splat(1), s[i], rule
-                    )
+                    descend(weights, moments, at + unit * _SIDE + i * LANES, splat(1), s[i], rule)
     for written in range(last, end):
         at = layout.starts[layer] + (written - last + 1) * stride - _SIDE
         for i in range(4):
             gradient = zero
             for r in range(rule.batch):
                 gradient = gradient + load(deltas, (written * rows + r) * _SIDE + i * LANES)
-            descend(weights, velocities, at + i * LANES, splat(1), gradient, rule)
+            descend(weights, moments, at + i * LANES, splat(1), gradient, rule)
 
 
 @lean_kernel

@@ -26,7 +26,7 @@ from shiftlearn.core.vectors import (
 from shiftlearn.nets.fused.forward import EXTRA, activity
 from shiftlearn.nets.fused.patterns import STEP, Patterns
 from shiftlearn.nets.fused.tables import TABLE, tabulate
-from shiftlearn.nets.fused.update import Rule, descend
+from shiftlearn.nets.fused.update import Moments, Rule, descend
 
 ROWS = 5
 TILES = 4
@@ -126,7 +126,7 @@ def _scaled(factor: float, four: Any) -> Any:
 @lean_kernel
 def backward(
     weights: Array,
-    velocities: Array | None,
+    moments: Moments,
     first: int,
     end: int,
     rule: Rule,
@@ -151,13 +151,13 @@ def backward(
                 a = _add_pattern(a, shared.tables, g * _GROUP, bits[j], picks)
                 b = _add_pattern(b, shared.tables, g * _GROUP, bits[k], picks)
             at = start + 2 * pair * LANES
-            dots = _descend_four(weights, velocities, at, outer, a, dots, rule)
-            dots = _descend_four(weights, velocities, at + LANES, outer, b, dots, rule)
+            dots = _descend_four(weights, moments, at, outer, a, dots, rule)
+            dots = _descend_four(weights, moments, at + LANES, outer, b, dots, rule)
         if d % 2 == 0:
-            dots = _descend_four(weights, velocities, start + d * LANES, outer, base, dots, rule)
+            dots = _descend_four(weights, moments, start + d * LANES, outer, base, dots, rule)
         for t in range(TILES):
             at = start + t * stride + (d + 1) * LANES
-            descend(weights, velocities, at, splat(-2), dots[t], rule)
+            descend(weights, moments, at, splat(-2), dots[t], rule)
 
 
 @inline
@@ -176,13 +176,13 @@ def _start_sums(tile: int, groups: int, active: Array, shared: Shared) -> Any:
 
 @inline
 def _descend_four(
-    weights: Array, velocities: Array | None, at: int, outer: Any, sums: Any, dots: Any, rule: Rule
+    weights: Array, moments: Moments, at: int, outer: Any, sums: Any, dots: Any, rule: Rule
 ) -> Any:
     """Update one input in four tiles, and add its old weights' share to their dot products."""
     stride = weights.shape[1] * LANES
     return (
-        dots[0] + sums[0] * descend(weights, velocities, at, outer[0], sums[0], rule),
-        dots[1] + sums[1] * descend(weights, velocities, at + stride, outer[1], sums[1], rule),
-        dots[2] + sums[2] * descend(weights, velocities, at + 2 * stride, outer[2], sums[2], rule),
-        dots[3] + sums[3] * descend(weights, velocities, at + 3 * stride, outer[3], sums[3], rule),
+        dots[0] + sums[0] * descend(weights, moments, at, outer[0], sums[0], rule),
+        dots[1] + sums[1] * descend(weights, moments, at + stride, outer[1], sums[1], rule),
+        dots[2] + sums[2] * descend(weights, moments, at + 2 * stride, outer[2], sums[2], rule),
+        dots[3] + sums[3] * descend(weights, moments, at + 3 * stride, outer[3], sums[3], rule),
     )

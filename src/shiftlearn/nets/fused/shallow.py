@@ -8,24 +8,23 @@ from shiftlearn.core.bits import Array, Bits
 from shiftlearn.core.jit import lean_kernel
 from shiftlearn.core.vectors import LANES, aligned, has_wide_permute, keep, prefetch, splat
 from shiftlearn.nets.fused import permutes, tables
+from shiftlearn.nets.fused.engine import FusedEngine
 from shiftlearn.nets.fused.forward import EXTRA, Scratch, collect, forward, new_scratch
 from shiftlearn.nets.fused.indexing import Index, index_rows, new_index
 from shiftlearn.nets.fused.patterns import Patterns, find_patterns, new_patterns
 from shiftlearn.nets.fused.permutes import TILES
-from shiftlearn.nets.fused.update import Rule, descend, loss_and_slopes
-from shiftlearn.nets.sgd import Engine, Sgd, State
+from shiftlearn.nets.fused.update import Moments, Rule, at_step, descend, take_loss
+from shiftlearn.nets.sgd import Sgd, State, Steps
 
 _SCORED_AT_ONCE = 1024
 _FLOATS_IN_CACHE = 1 << 16
 
 
-class ShallowEngine(Engine):
+class ShallowEngine(FusedEngine):
     def __init__(self, state: State, sgd: Sgd, permuting: bool | None = None) -> None:
         """`permuting` chooses the backward pass. The default is the faster on this processor."""
         self._width, self._d = state.parameters[0].shape
-        self._rule = Rule.of(sgd)
-        self._weights = self._tiled(state.parameters)
-        self._velocities = self._tiled(state.velocities)
+        super().__init__(state, sgd)
         permuting = has_wide_permute() if permuting is None else permuting
         self._index = new_index(sgd.batch, self._d)
         self._work = new_scratch(len(self._weights), self._index)
@@ -35,27 +34,21 @@ class ShallowEngine(Engine):
         self._lookups = None if permuting else tables.new_lookups(self._patterns)
         self._floats = aligned(3, len(self._patterns.bits) * rows_in_group)
 
-    def train(self, x: Bits, y: Bits) -> Array:
-        losses, x = np.empty(len(x) // self._rule.batch), np.ascontiguousarray(x)
+    def _run(self, x: Bits, y: Array, rates: Array, taken: Steps) -> None:
         arrays = self._index, self._work, self._patterns, self._shared, self._lookups, self._floats
-        velocities = self._rule.if_used(self._velocities)
-        _train(self._weights, velocities, x, y, self._rule, *arrays, losses)
-        return losses
+        _train(self._weights, self._moments, x, y, self._rule, rates, *arrays, taken)
 
     def scores(self, x: Bits) -> Array:
         scores = np.empty(len(x), np.float32)
         _score(self._weights, np.ascontiguousarray(x), *self._scoring, scores)
         return scores
 
-    def state(self) -> State:
-        return State(self._untiled(self._weights), self._untiled(self._velocities))
-
     @cached_property
     def _scoring(self) -> tuple[Index, Scratch]:
         index = new_index(_SCORED_AT_ONCE, self._d)
         return index, new_scratch(len(self._weights), index)
 
-    def _tiled(self, arrays: list[Array]) -> Array:
+    def _packed(self, arrays: list[Array]) -> Array:
         """Units that only pad the width are all zero, so they are never active and never move."""
         tiles, d = -(-self._width // (TILES * LANES)) * TILES, self._d
         units = np.zeros((tiles * LANES, d + EXTRA), dtype=np.float32)
@@ -65,9 +58,9 @@ class ShallowEngine(Engine):
         tiled[...] = units.reshape(tiles, LANES, d + EXTRA).transpose(0, 2, 1)
         return tiled
 
-    def _untiled(self, tiled: Array) -> list[Array]:
+    def _unpacked(self, packed: Array) -> list[Array]:
         d = self._d
-        units = tiled.transpose(0, 2, 1).reshape(-1, d + EXTRA)[: self._width]
+        units = packed.transpose(0, 2, 1).reshape(-1, d + EXTRA)[: self._width]
         parts = units[:, :d], units[:, d], units[None, :, d + 1], units[0, d + 2 : d + 3]
         return [part.copy() for part in parts]
 
@@ -75,20 +68,21 @@ class ShallowEngine(Engine):
 @lean_kernel
 def _train(
     weights: Array,
-    velocities: Array | None,
+    moments: Moments,
     x: Bits,
-    y: Bits,
+    y: Array,
     rule: Rule,
+    rates: Array,
     index: Index,
     work: Scratch,
     patterns: Patterns,
     shared: permutes.Shared | None,
     lookups: tables.Lookups | None,
     floats: Array,
-    losses: Array,
+    taken: Steps,
 ) -> None:
     """One of `shared` and `lookups` is None, and Numba compiles only the other's backward pass."""
-    batch, d, steps, active = rule.batch, x.shape[1], len(losses), work.active
+    batch, d, steps, active = rule.batch, x.shape[1], len(rates), work.active
     scores, row_slopes, slopes = floats[0, :batch], floats[1, :batch], floats[2]
     # A band of tiles runs its backward pass and its next forward pass while it is in the cache.
     band = TILES * max(1, _FLOATS_IN_CACHE // (TILES * weights[0].size))
@@ -99,10 +93,10 @@ def _train(
             end = min(first + band, len(weights))
             if lookups is not None:
                 for t in range(first, end if step > 0 else first):
-                    tables.backward(weights, velocities, t, rule, slopes, active, patterns, lookups)
+                    tables.backward(weights, moments, t, rule, slopes, active, patterns, lookups)
             if shared is not None:
                 last = end if step > 0 else first
-                permutes.backward(weights, velocities, first, last, rule, active, patterns, shared)
+                permutes.backward(weights, moments, first, last, rule, active, patterns, shared)
             if step < steps:
                 forward(weights, first, end, index, work)
         if step == steps:
@@ -110,13 +104,13 @@ def _train(
         for at in range((step + 1) * batch * d, (step + 2) * batch * d, 64):
             prefetch(x, at)
         collect(weights, index, work, scores)
-        labels = y[step * batch : (step + 1) * batch]
-        losses[step] = loss_and_slopes(rule.loss, scores, labels, row_slopes)
+        rule = at_step(rule, rates, step)  # it serves until the backward pass, in the next turn
+        take_loss(rule, step, scores, y, row_slopes, taken)
         slopes[:] = 0
         for r in range(batch):
             slopes[index.places[r]] += row_slopes[r]
         gradient = keep(np.uint16(1), splat(row_slopes.sum()))
-        descend(weights, velocities, (d + 2) * LANES, splat(1), gradient, rule)
+        descend(weights, moments, (d + 2) * LANES, splat(1), gradient, rule)
         find_patterns(d, tables.ROWS if shared is None else permutes.ROWS, index, patterns)
         if shared is not None:
             permutes.prepare(d, slopes, patterns, shared)

@@ -28,7 +28,7 @@ from shiftlearn.core.vectors import (
 )
 from shiftlearn.nets.fused.forward import EXTRA, activity
 from shiftlearn.nets.fused.patterns import STEP, Patterns
-from shiftlearn.nets.fused.update import Rule, descend
+from shiftlearn.nets.fused.update import Moments, Rule, descend
 
 ROWS = 4
 TABLE = 16 * LANES
@@ -67,7 +67,7 @@ def _add_entries(sums: Any, tables: Array, at: int, bits: Array, first: int) -> 
 @lean_kernel
 def backward(
     weights: Array,
-    velocities: Array | None,
+    moments: Moments,
     tile: int,
     rule: Rule,
     slopes: Array,
@@ -100,5 +100,5 @@ def backward(
             for i in range(4):
                 if j + i <= d:
                     at = start + (j + i) * LANES
-                    dot = dot + s[i] * descend(weights, velocities, at, outer, s[i], rule)
-    descend(weights, velocities, start + (d + 1) * LANES, splat(-2), dot, rule)
+                    dot = dot + s[i] * descend(weights, moments, at, outer, s[i], rule)
+    descend(weights, moments, start + (d + 1) * LANES, splat(-2), dot, rule)

@@ -4,45 +4,71 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import overload
 
-from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.bits import Array
 from shiftlearn.core.jit import inline, lean_kernel
-from shiftlearn.core.vectors import load, splat, store
-from shiftlearn.nets.sgd import Sgd
+from shiftlearn.core.vectors import _FLOATS, _binary, _unary, _vector, load, splat, store
+from shiftlearn.nets.sgd import Steps
 
+divide = _binary(_vector, lambda b, x, y: b.fdiv(x, y))
+root = _unary(
+    _vector,
+    _vector,
+    lambda b, x: b.call(
+        cgutils.get_or_insert_function(
+            b.module, ir.FunctionType(_FLOATS, [_FLOATS]), "llvm.sqrt.v16f32"
+        ),
+        [x],
+    ),
+)
 _SQUARE, _HINGE, _LOGISTIC, _COVARIANCE = range(4)
-_CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}
+LOSS_CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}
+
+
+# A dead unit's moments would decay into subnormal numbers, on which arithmetic is very slow.
+_TOO_SMALL = 1e-25
+
+# Nothing for plain SGD, the velocities for SGD with momentum or decay, or Adam's means and squares.
+Moments = Array | tuple[Array, Array] | None
 
 
 class Rule(NamedTuple):
-    """An `Sgd` in the types that kernels take."""
+    """One step of an `Sgd`, in the types that kernels take."""
 
     batch: int
     loss: int
+    momentum: np.float32  # or Adam's 1 - beta1
+    weight_decay: np.float32  # as a part of the gradient
+    forgetting: np.float32  # Adam's 1 - beta2
     lr: np.float32
-    momentum: np.float32
-    weight_decay: np.float32
+    eps: np.float32
+    shrink: np.float32  # AdamW's factor on the weights
 
-    @staticmethod
-    def of(sgd: Sgd) -> "Rule":
-        rates = map(np.float32, (sgd.lr, sgd.momentum, sgd.weight_decay))
-        return Rule(sgd.batch, _CODES[sgd.loss], *rates)
 
-    def if_used(self, velocities: Array) -> Array | None:
-        """Without momentum and decay, a step is just the gradient."""
-        return velocities if self.momentum or self.weight_decay else None
+@inline
+def at_step(rule: Rule, rates: Array, step: int) -> Rule:
+    lr, eps, shrink = rates[step, 0], rates[step, 1], rates[step, 2]
+    return Rule(
+        rule.batch, rule.loss, rule.momentum, rule.weight_decay, rule.forgetting, lr, eps, shrink
+    )
 
 
 @lean_kernel
-def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
-    """The mean loss. Its derivative in each output goes to `slopes`."""
-    n, ones, total = len(y), 0, 0.0
+def take_loss(
+    rule: Rule, step: int, outputs: Array, labels: Array, slopes: Array, taken: Steps
+) -> None:
+    """Note a step's outputs and its mean loss, whose derivative in each output goes to `slopes`."""
+    n, code, ones, total = rule.batch, rule.loss, 0, 0.0
+    y = labels[step * n : (step + 1) * n]
     for r in range(n):
-        ones += int(y[r])
+        ones += y[r] < 0
+        taken.outputs[step * n + r] = outputs[r]
     for r in range(n):
-        f, sign = outputs[r], 1.0 - 2.0 * y[r]
+        f, sign = outputs[r], np.float64(y[r])
         if code == _SQUARE:
             value, slope = (f - sign) * (f - sign), 2 * (f - sign)
         elif code == _LOGISTIC:
@@ -55,16 +81,16 @@ def loss_and_slopes(code: int, outputs: Array, y: Bits, slopes: Array) -> float:
             )
         total += value
         slopes[r] = slope / n
-    return total / n
+    taken.losses[step] = total / n
 
 
 @inline
 def descend(
-    weights: Array, velocities: Array | None, offset: int, scale: Any, gradient: Any, rule: Rule
+    weights: Array, moments: Moments, offset: int, scale: Any, gradient: Any, rule: Rule
 ) -> Any:
     """Follow `scale * gradient`, and return the old weights."""
     old = load(weights, offset)
-    store(weights, offset, _moved(old, velocities, offset, scale, gradient, rule))
+    store(weights, offset, _moved(old, moments, offset, scale, gradient, rule))
     return old
 
 
@@ -73,17 +99,31 @@ def _moved(*_: Any) -> Any:
 
 
 @overload(_moved, jit_options={"_nrt": False})
-def _choose_move(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+def _choose_move(old, moments, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
     """Chosen at compile time, so that plain SGD keeps no momentum in its registers."""
 
-    def plain(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+    def plain(old, moments, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
         # The rate and the scale are multiplied first, which can be done outside a loop.
         return old - splat(rule.lr) * scale * gradient
 
-    def with_velocity(old, velocities, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+    def with_velocity(old, moments, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
         step = scale * gradient + splat(rule.weight_decay) * old
-        step = step + splat(rule.momentum) * load(velocities, offset)
-        store(velocities, offset, step)
+        step = step + splat(rule.momentum) * load(moments, offset)
+        store(moments, offset, step)
         return old - splat(rule.lr) * step
 
-    return plain if velocities == types.none else with_velocity
+    def adam(old, moments, offset, scale, gradient, rule):  # type: ignore[no-untyped-def]
+        means, squares, tiny = moments[0], moments[1], splat(_TOO_SMALL)
+        step = scale * gradient + splat(rule.weight_decay) * old
+        mean, square = load(means, offset), load(squares, offset)
+        mean = mean + splat(rule.momentum) * (step - mean) + tiny - tiny
+        square = square + splat(rule.forgetting) * (step * step + tiny - square)
+        store(means, offset, mean)
+        store(squares, offset, square)
+        return splat(rule.shrink) * old - splat(rule.lr) * divide(
+            mean, root(square) + splat(rule.eps)
+        )
+
+    if isinstance(moments, types.BaseTuple):
+        return adam
+    return plain if moments == types.none else with_velocity

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.utils.data import IterableDataset, get_worker_info
 
+from shiftlearn.analysis.scoring import wanted_outputs
 from shiftlearn.core.bits import signs
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.oracles.base import Teacher
@@ -25,6 +26,6 @@ class ExampleDataset(IterableDataset[tuple[Tensor, Tensor]]):
         oracle = ExampleOracle(self._teacher, self._distribution)
         oracle.position = first * self._batch
         while True:
-            x, y = (torch.from_numpy(signs(bits, np.float32)) for bits in oracle.draw(self._batch))
-            yield x, y
+            x, y = oracle.draw(self._batch)
+            yield torch.from_numpy(signs(x, np.float32)), torch.from_numpy(wanted_outputs(y))
             oracle.position += (workers - 1) * self._batch

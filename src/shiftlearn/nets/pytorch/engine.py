@@ -1,20 +1,24 @@
 """Training any `nn.Module` with any optimiser."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import hashlib
+import inspect
+from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
-from shiftlearn.core.bits import Array, Bits, bits_of, signs
+from shiftlearn.core.bits import Array, Bits
 from shiftlearn.core.errors import InputError
-from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.network import Trained
+from shiftlearn.nets.pytorch import modules
 from shiftlearn.nets.pytorch.losses import mean_loss
-from shiftlearn.nets.sgd import Engine, Sgd, State
+from shiftlearn.nets.pytorch.randomness import OwnRandomness
+from shiftlearn.nets.pytorch.saving import packed, unpacked
+from shiftlearn.nets.sgd import Engine, Sgd, State, Steps, perceptron
 
-_SCORED_AT_ONCE = 8192
+_LONGEST_NAME = 200
+_COLUMNS = ("lr", "momentum", "weight_decay")  # an optimiser's arguments that results show apart
 
 
 def checked_device(name: str) -> torch.device:
@@ -25,56 +29,92 @@ def checked_device(name: str) -> torch.device:
         raise InputError(f"PyTorch cannot use the device '{name}' ({cause}). Try cpu.") from None
 
 
-def relu_network(parameters: list[Array]) -> nn.Module:
-    layers: list[nn.Module] = []
-    for weights, biases in zip(parameters[::2], parameters[1::2], strict=True):
-        linear = nn.Linear(weights.shape[1], len(weights), device="meta")
-        linear.weight, linear.bias = (nn.Parameter(torch.tensor(a)) for a in (weights, biases))
-        layers += [linear, nn.ReLU()]
-    return nn.Sequential(*layers[:-1])
-
-
-class ModuleFunction(BooleanFunction):
-    """A module that reads signs, and gives bit 1 where its output is negative."""
-
-    def __init__(self, module: nn.Module, d: int) -> None:
-        super().__init__(d)
-        self.module = module
-
-    def evaluate(self, x: Bits) -> Bits:
-        return bits_of(_scores(self.module, x))
-
-    def reads(self) -> Array:
-        return np.arange(self.d)
-
-
 class TorchEngine(Engine):
     def __init__(
         self,
-        module: nn.Module,
+        d: int,
+        make_module: Callable[[], Any],
+        make_optimizer: Callable[[Any], Any],
         sgd: Sgd,
         device: str = "cpu",
-        optimizer: Callable[[Any], torch.optim.Optimizer] | None = None,
+        seed: int = 0,
+        activation: str | None = None,
     ) -> None:
-        self.module = module.to(checked_device(device))
-        self.parameters = list(self.module.parameters())
-        if not self.parameters:
-            raise InputError("the module has no parameters to train")
-        self._sgd = sgd
-        if optimizer:
-            self._optimizer = optimizer(self.parameters)
-        else:
-            self._optimizer = torch.optim.SGD(
-                self.parameters, sgd.lr, sgd.momentum, weight_decay=sgd.weight_decay
-            )
+        """`sgd` gives the batch and the loss. `activation` says that the module is our own mlp."""
+        self._d, self._sgd, self._activation = d, sgd, activation
+        place = checked_device(device)
+        self._randomness = OwnRandomness(seed, place)
+        with self._randomness.in_use():
+            self.module = _made(make_module(), nn.Module, "a model").to(place)
+            self.parameters = list(self.module.parameters())
+            if not self.parameters:
+                raise InputError("the module has no parameters to train")
+            made = make_optimizer(self.parameters)
+        self._optimizer = _made(made, torch.optim.Optimizer, "an optimizer")
+        self._groups = [dict(group) for group in self._optimizer.param_groups]  # before a schedule
+        closure = inspect.signature(self._optimizer.step).parameters.get("closure")
+        self._needs_closure = closure is not None and closure.default is closure.empty
 
-    @staticmethod
-    def of_state(state: State, sgd: Sgd, device: str = "cpu") -> "TorchEngine":
-        engine = TorchEngine(relu_network(state.parameters), sgd, device)
-        engine.load(*([torch.tensor(a) for a in part] for part in vars(state).values()))
-        return engine
+    def train(self, x: Bits, y: Array, factors: Array | None = None) -> Steps:
+        inputs = modules.signs_for(self.module, x)
+        labels, taken = torch.from_numpy(y).to(inputs), []
+        batches = zip(inputs.split(self._sgd.batch), labels.split(self._sgd.batch), strict=True)
+        self.module.train()
+        with self._randomness.in_use():
+            for step, batch in enumerate(batches):
+                if factors is not None:
+                    for group, first in zip(
+                        self._optimizer.param_groups, self._groups, strict=True
+                    ):
+                        group["lr"] = first["lr"] * float(factors[step])
+                taken.append(self._step(*batch))
+        losses, outputs = zip(*taken, strict=True)
+        return Steps(modules.copied(torch.stack(losses)), modules.copied(torch.cat(outputs)))
+
+    def scores(self, x: Bits) -> Array:
+        with self._randomness.in_use(keep=False):
+            return modules.scores(self.module, x)
+
+    def function(self, real: bool = False) -> Trained:
+        if self._activation:
+            return perceptron(list(map(modules.copied, self.parameters)), self._activation, real)
+        return (modules.RealModule if real else modules.ModuleFunction)(self.module, self._d)
+
+    def tensors(self) -> dict[str, Array]:
+        states = self.module.state_dict(), self._optimizer.state_dict(), self._randomness.states
+        return packed(states)
+
+    def restore(self, tensors: Mapping[str, Array]) -> None:
+        if "0" in tensors:  # the first format, of an mlp with SGD
+            state = State.of_tensors(tensors)
+            self.load(*(list(map(torch.tensor, x)) for x in (state.parameters, state.velocities)))
+            return
+        weights, optimizer, self._randomness.states = unpacked(tensors)
+        self.module.load_state_dict(weights)
+        self._optimizer.load_state_dict(optimizer)
+
+    def facts(self) -> dict[str, Any]:
+        group, kind = self._groups[0], type(self._optimizer)
+        changed = [
+            f"{name}={group[name]}".replace(", ", " ")
+            for name, parameter in inspect.signature(kind).parameters.items()
+            if name in group.keys() - {"params", *_COLUMNS} and group[name] != parameter.default
+        ]
+        text = " ".join(repr(self.module).split())
+        if len(text) > _LONGEST_NAME or text.endswith("()"):
+            count, digest = sum(p.numel() for p in self.parameters), hashlib.sha256(text.encode())
+            text = f"{type(self.module).__name__}({count} parameters, {digest.hexdigest()[:8]})"
+        numbers = {key: None if group.get(key) is None else float(group[key]) for key in _COLUMNS}
+        return numbers | {
+            "model": text,
+            "optimizer": f"{kind.__name__}:{','.join(changed)}".rstrip(":"),
+        }
+
+    def load_weights(self, weights: Mapping[str, Array]) -> None:
+        self.module.load_state_dict({name: torch.tensor(a) for name, a in weights.items()})
 
     def load(self, parameters: list[Tensor], velocities: list[Tensor]) -> None:
+        """Set the state of SGD."""
         for own, value, velocity in zip(self.parameters, parameters, velocities, strict=True):
             own.data.copy_(value)
             self._optimizer.state[own]["momentum_buffer"] = velocity.to(own, copy=True)
@@ -84,81 +124,28 @@ class TorchEngine(Engine):
         pairs = zip(self.parameters, kept, strict=True)
         return [torch.zeros_like(p) if velocity is None else velocity for p, velocity in pairs]
 
-    def train(self, x: Bits, y: Bits) -> Array:
-        inputs, labels = (_signs_for(self.module, bits).split(self._sgd.batch) for bits in (x, y))
-        losses = []
-        self.module.train()
-        for rows, wanted in zip(inputs, labels, strict=True):
-            loss = mean_loss(self._sgd.loss, _outputs(self.module, rows), wanted)
+    def _step(self, rows: Tensor, wanted: Tensor) -> tuple[Tensor, Tensor]:
+        """The loss and the outputs before the step. L-BFGS and its like evaluate several times."""
+        seen = []
+
+        def closure() -> Tensor:
             self._optimizer.zero_grad()
+            outputs = modules.outputs(self.module, rows)
+            loss = mean_loss(self._sgd.loss, outputs, wanted)
             loss.backward()
+            seen.append((loss.detach(), outputs.detach()))
+            return loss
+
+        if self._needs_closure:
+            self._optimizer.step(closure)
+        else:
+            closure()
             self._optimizer.step()
-            losses.append(loss.detach())
-        return _copied(torch.stack(losses))
-
-    def scores(self, x: Bits) -> Array:
-        return _scores(self.module, x)
-
-    def state(self) -> State:
-        return State(list(map(_copied, self.parameters)), list(map(_copied, self.velocities())))
+        return seen[0]
 
 
-class OwnModuleEngine(TorchEngine):
-    """A user's module, with its own stream of PyTorch's randomness for dropout and the like."""
-
-    def __init__(
-        self,
-        make_module: Callable[[int], nn.Module],
-        d: int,
-        seed: int,
-        sgd: Sgd,
-        device: str,
-        optimizer: Callable[[Any], torch.optim.Optimizer] | None,
-    ) -> None:
-        if isinstance(make_module, nn.Module) or not callable(make_module):
-            raise InputError(
-                "module must be a function from d to a new nn.Module, one for each run"
-            )
-        self._d = d
-        self._random_state = torch.Generator().manual_seed(seed).get_state()
-        with self._own_randomness():
-            super().__init__(make_module(d), sgd, device, optimizer)
-
-    def train(self, x: Bits, y: Bits) -> Array:
-        with self._own_randomness():
-            return super().train(x, y)
-
-    def function(self) -> BooleanFunction:
-        return ModuleFunction(self.module, self._d)
-
-    @contextmanager
-    def _own_randomness(self) -> Iterator[None]:
-        with torch.random.fork_rng(devices=[]):
-            torch.set_rng_state(self._random_state)
-            yield
-            self._random_state = torch.get_rng_state()
-
-
-def _copied(tensor: Tensor) -> Array:
-    return np.array(tensor.detach().float().cpu().numpy())
-
-
-def _signs_for(module: nn.Module, bits: Bits) -> Tensor:
-    return torch.from_numpy(signs(bits, np.int8)).to(next(module.parameters()))
-
-
-def _outputs(module: nn.Module, rows: Tensor) -> Tensor:
-    outputs: Tensor = module(rows)
-    if outputs.numel() != len(rows):
-        raise InputError(
-            f"the module must give one number a row, but gave shape {tuple(outputs.shape)} "
-            f"for {len(rows)} rows"
-        )
-    return outputs.reshape(-1)
-
-
-def _scores(module: nn.Module, x: Bits) -> Array:
-    module.eval()
-    with torch.no_grad():
-        pieces = _signs_for(module, x).split(_SCORED_AT_ONCE)
-        return _copied(torch.cat([_outputs(module, rows) for rows in pieces]))
+def _made(value: Any, kind: type, what: str) -> Any:
+    # Wrappers of optimisers often have their methods without their base class.
+    if not isinstance(value, kind) and not hasattr(value, "param_groups"):
+        raise InputError(f"{what} must be PyTorch's {kind.__name__}, not {type(value).__name__}")
+    return value

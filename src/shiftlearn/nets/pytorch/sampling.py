@@ -51,7 +51,7 @@ class DeviceCircuit:
         depths = [0] * (netlist.d + 1)
         for _, a, b in netlist.gates.tolist():
             depths.append(1 + max(depths[a >> 1], depths[b >> 1]))
-        self._variables = len(depths)
+        self._variables, self.depth = len(depths), max(depths)
         order = np.argsort(depths[netlist.d + 1 :], kind="stable")
         self._levels = []
         for level in np.split(order, np.cumsum(np.bincount(depths)[1:]))[:-1]:

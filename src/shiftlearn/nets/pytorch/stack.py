@@ -62,14 +62,14 @@ class Stack:
         with torch.cuda.device(x.device):
             if self._graph is None:
                 # Capturing needs a warm-up on a side stream, so these steps serve as one. The
-                # capture itself runs nothing.
+                # capture itself runs nothing. Its default stream belongs to the first card used.
                 side = torch.cuda.Stream()
                 side.wait_stream(torch.cuda.current_stream())
                 with torch.cuda.stream(side):
                     losses = self._steps(x, y)
                 torch.cuda.synchronize()
                 graph, own_x, own_y = torch.cuda.CUDAGraph(), x.clone(), y.clone()
-                with torch.cuda.graph(graph):
+                with torch.cuda.graph(graph, stream=side):
                     self._graph = graph, own_x, own_y, self._steps(own_x, own_y)
                 return losses
             graph, own_x, own_y, losses = self._graph

@@ -55,7 +55,7 @@ class Entrant:
 
 def _focus(trainer: Trainer, profile: Profile) -> float:
     """How much more the network leans on influential inputs than on all, as a log ratio."""
-    first, _, outer, _ = trainer.engine.state().parameters
+    first, _, outer, _ = trainer.engine.function().tensors().values()
     leaning = np.log(np.square(outer[0]) @ np.square(first) + 1e-30)
     weights = profile.influences + 1e-6
     return float(np.average(leaning[profile.relevant], weights=weights) - leaning.mean())

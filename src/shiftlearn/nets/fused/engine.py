@@ -1,0 +1,60 @@
+"""What the fused engines share outside their kernels."""
+
+from abc import abstractmethod
+
+import numpy as np
+
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.nets.fused.update import LOSS_CODES, Moments, Rule
+from shiftlearn.nets.sgd import PerceptronEngine, Sgd, State, Steps
+
+
+class FusedEngine(PerceptronEngine):
+    """A subclass chooses how arrays lie in memory, and runs the steps."""
+
+    def __init__(self, state: State, sgd: Sgd) -> None:
+        self._sgd, self._steps, adam = sgd, state.steps, sgd.adam
+        parts = state.parameters, state.velocities, *[state.squares] * bool(adam)
+        self._weights, *self._kept = map(self._packed, parts)
+        self._moments: Moments = self._kept[0] if sgd.momentum or sgd.weight_decay else None
+        numbers = [sgd.momentum, sgd.weight_decay, 0]
+        if adam:
+            self._moments = self._kept[0], self._kept[1]
+            numbers = [1 - adam.beta1, 0 if adam.decoupled else sgd.weight_decay, 1 - adam.beta2]
+        self._rule = Rule(
+            sgd.batch, LOSS_CODES[sgd.loss], *np.array([*numbers, 0, 0, 0], np.float32)
+        )
+
+    def train(self, x: Bits, y: Array, factors: Array | None = None) -> Steps:
+        taken = Steps(np.empty(len(x) // self._sgd.batch), np.empty(len(x), np.float32))
+        self._run(np.ascontiguousarray(x), y, self._rates(len(taken.losses), factors), taken)
+        self._steps += len(taken.losses)
+        return taken
+
+    def compile(self, x: Bits) -> None:
+        self.train(x[:0], np.empty(0, np.float32))
+        self.scores(x[:1])
+
+    def state(self) -> State:
+        parameters, velocities, *squares = map(self._unpacked, (self._weights, *self._kept))
+        return State(parameters, velocities, squares[0] if squares else [], self._steps)
+
+    def _rates(self, steps: int, factors: Array | None) -> Array:
+        """Each step's `lr`, `eps` and `shrink`. Adam's corrections of bias are folded into them."""
+        sgd, rates = self._sgd, np.ones((steps, 3), np.float32)
+        rates[:, 0] = lr = sgd.rates(steps, factors)
+        if adam := sgd.adam:
+            counts = self._steps + np.arange(1, steps + 1)
+            root = np.sqrt(1 - adam.beta2**counts)
+            rates[:, 0], rates[:, 1] = lr * root / (1 - adam.beta1**counts), adam.eps * root
+            rates[:, 2] = 1 - lr * sgd.weight_decay * adam.decoupled
+        return rates
+
+    @abstractmethod
+    def _packed(self, arrays: list[Array]) -> Array: ...
+
+    @abstractmethod
+    def _unpacked(self, packed: Array) -> list[Array]: ...
+
+    @abstractmethod
+    def _run(self, x: Bits, y: Array, rates: Array, taken: Steps) -> None: ...
