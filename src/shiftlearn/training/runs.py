@@ -109,7 +109,7 @@ class TrainRun(Settings, _Run):
             for inputs in listed(self.probe_fourier):
                 distinct_inputs(inputs, target.d)
         except InputError as error:
-            raise InputError(f"in probe_fourier, {error}") from None
+            raise InputError(f"in probe_fourier: {error}") from None
 
     @property
     def widths(self) -> tuple[int, ...]:
