@@ -25,10 +25,8 @@ from .io.objects import save as save
 from .io.objects import target as target
 from .oracles.learner import Learned as Learned
 from .oracles.statistical import StatisticalOracle as StatisticalOracle
-from .studies.running import load_results as load_results
-from .studies.running import reproduce as reproduce
-from .studies.running import sweep as sweep
-from .studies.running import write_report as write_report
+from .studies.sweep import reproduce as reproduce
+from .studies.sweep import sweep as sweep
 from .theory.adapters import FromQueries as FromQueries
 from .theory.adapters import FromSamples as FromSamples
 from .theory.frameworks import AdaptiveLearner as AdaptiveLearner
@@ -48,6 +46,8 @@ from .theory.statistical.access import statistical_oracle as statistical_oracle
 from .theory.statistical.boosting import boost as boost
 from .theory.statistical.separation import separation as separation
 from .training.examples import torch_dataset as torch_dataset
+from .training.records import load_results as load_results
+from .training.reporting import write_report as write_report
 from .training.search.search import search as search
 from .training.train import train as train
 

@@ -16,8 +16,8 @@ import pytest
 import shiftlearn as sl
 from shiftlearn.cli import output
 from shiftlearn.io.store import Store
+from shiftlearn.studies.scheduling import run_sweep
 from shiftlearn.studies.study import read_study
-from shiftlearn.studies.sweep import run_sweep
 from shiftlearn.studies.worker import work
 
 STUDY = """
@@ -37,7 +37,7 @@ method = "parity-correlation"
 # A sweep whose slices are so short that a kill is likely to fall between checkpoints.
 SLICED = """
 import sys
-from shiftlearn.studies.sweep import Store, run_sweep
+from shiftlearn.studies.scheduling import Store, run_sweep
 from shiftlearn.studies.study import read_study
 run_sweep(read_study("long.toml").jobs, Store(sys.argv[1]), 2, slice_seconds=0.05)
 """

@@ -13,7 +13,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Write a result folder's report as one HTML page, with its figures as PNG and PDF."""
-    from shiftlearn.studies.running import write_report
+    from shiftlearn.training.reporting import write_report
 
     page = write_report(folder)
     if json:

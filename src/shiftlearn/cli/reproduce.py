@@ -24,7 +24,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Reproduce a figure or the table of the distribution-shift paper."""
-    from shiftlearn.studies.running import reproduce
+    from shiftlearn.studies.sweep import reproduce
 
     run_study(
         lambda report: reproduce(

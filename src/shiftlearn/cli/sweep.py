@@ -17,7 +17,7 @@ def command(
     json: options.Json = False,
 ) -> None:
     """Run a grid of networks or learners, computing only what is missing."""
-    from shiftlearn.studies.running import sweep
+    from shiftlearn.studies.sweep import sweep
 
     run_study(
         lambda report: sweep(study, out, jobs=jobs, scheduler=scheduler, progress=report),

@@ -1,126 +1,69 @@
-"""Running the missing runs of a study.
+"""Run a study: the user's own, or one of the paper's."""
 
-Work goes out in slices of some seconds. A slice returns a result or a checkpoint, and only this
-process writes to the store.
-"""
+import tomllib
+from importlib import resources
+from pathlib import Path
 
-from collections import deque
-from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, wait
-from contextlib import closing
-from dataclasses import dataclass, field
-from typing import Any
-
-from shiftlearn.core.cores import job_count
-from shiftlearn.core.errors import notice
+from shiftlearn.core.atomic import PathLike, require_folder
+from shiftlearn.core.errors import InputError
 from shiftlearn.core.progress import Report
+from shiftlearn.core.spec import look_up
 from shiftlearn.io.store import Store
-from shiftlearn.studies.identity import Job
-from shiftlearn.studies.pools import DaskPool, LocalPool, Pool, Slice
-from shiftlearn.studies.worker import Outcome
-from shiftlearn.training.cohorts import cohorts
-from shiftlearn.training.runs import TrainRun
+from shiftlearn.studies.scheduling import SweepResult, run_sweep
+from shiftlearn.studies.study import read_study
 
-SLICE_SECONDS = 15.0
+FIGURES = ("fig1", "fig2", "fig3", "fig4", "table1")
 
 
-@dataclass
-class SweepResult:
-    """A row for each finished run, in the study's order, and one for each that failed."""
-
-    runs: list[dict[str, Any]] = field(default_factory=list, repr=False)
-    computed: int = 0
-    reused: int = 0
-    failed: list[dict[str, Any]] = field(default_factory=list)
-
-    def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
-        return dict(vars(self))
-
-
-def run_sweep(
-    jobs: Sequence[Job],
-    store: Store,
-    processes: int | None = None,
+def sweep(
+    study: PathLike,
+    out: PathLike,
+    *,
+    jobs: int | None = None,
     scheduler: str | None = None,
-    report: Report | None = None,
-    slice_seconds: float = SLICE_SECONDS,
+    progress: Report | None = None,
 ) -> SweepResult:
-    count = job_count(processes)
-    records = {job.id: found.record for job in jobs if (found := store.result(job.id))}
-    result = SweepResult(reused=len(records))
-    if missing := [job for job in jobs if job.id not in records]:
-        with closing(DaskPool(scheduler) if scheduler else LocalPool(count)) as pool:
-            _Scheduler(store, pool, slice_seconds, records, result).run(missing, report)
-    # A reused run is shown under this study's names for its files and shifts.
-    result.runs = [records[job.id] | job.run.settings() for job in jobs if job.id in records]
+    """Compute the runs of a study file that the folder `out` does not hold yet.
+
+    They run in `jobs` local processes, or on the Dask cluster at the address `scheduler`.
+    """
+    parsed, store = read_study(study), Store(out)
+    require_folder(out)
+    if parsed.panels or parsed.titled:
+        store.save_study(parsed.title, parsed.panels)
+    return run_sweep(parsed.jobs, store, jobs, scheduler, progress)
+
+
+def reproduce(
+    figure: str,
+    out: PathLike,
+    *,
+    quick: bool = False,
+    circuits: PathLike | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    progress: Report | None = None,
+) -> SweepResult:
+    """Run the study behind one of the paper's figures or its table, and write a report into `out`.
+
+    Table 1 also covers real circuits, if `circuits` is a folder that holds them.
+    """
+    look_up(figure, dict.fromkeys(FIGURES), "figure")
+    name = f"{figure}-quick.toml" if quick else f"{figure}.toml"
+    study = resources.files("shiftlearn.studies") / "figures" / name
+    if figure == "table1":
+        from shiftlearn.studies.table_one import run_table
+
+        require_folder(out)
+        plan, folder = tomllib.loads(study.read_text()), Path(circuits) if circuits else None
+        result = run_table(plan, folder, Store(out), jobs, scheduler, progress)
+    elif circuits is not None:
+        raise InputError(f"{figure} uses no circuits. Leave out --circuits, or ask for table1.")
+    else:
+        with resources.as_file(study) as path:
+            result = sweep(path, out, jobs=jobs, scheduler=scheduler, progress=progress)
+    if result.runs:
+        from shiftlearn.training.reporting import write_report
+
+        write_report(out)
     return result
-
-
-class _Scheduler:
-    def __init__(
-        self, store: Store, pool: Pool, seconds: float, records: dict[str, Any], result: SweepResult
-    ) -> None:
-        self._store, self._pool, self._seconds = store, pool, seconds
-        self._records, self._result = records, result
-        self._waiting: deque[list[Job]] = deque()
-        self._running: dict[Slice, list[Job]] = {}
-        self._fractions: dict[str, float] = {}
-        self._damaged = set(store.ids()) - records.keys()
-        self._noticed: set[str] = set()
-
-    def run(self, missing: list[Job], report: Report | None) -> None:
-        networks = [(job, job.run) for job in missing if isinstance(job.run, TrainRun)]
-        self._waiting.extend([job] for job in missing if not isinstance(job.run, TrainRun))
-        for cohort in cohorts([run for _, run in networks]):
-            self._waiting.append([networks[position][0] for position in cohort])
-        before = len(self._records)
-        while self._waiting or self._running:
-            while self._waiting and len(self._running) < self._pool.slots():
-                self._start(self._waiting.popleft())
-            for future in wait(self._running, timeout=1, return_when=FIRST_COMPLETED).done:
-                self._collect(self._running.pop(future), future)
-            if report:
-                ended = len(self._records) - before + len(self._result.failed)
-                status = f"{ended} of {len(missing)} runs"
-                report(ended + sum(self._fractions.values()), len(missing), status)
-
-    def _start(self, cohort: list[Job]) -> None:
-        jobs = []
-        for job in cohort:
-            # Another sweep on this folder may have finished it since this one began.
-            if job.id not in self._damaged and (found := self._store.result(job.id)):
-                self._fractions.pop(job.id, None)
-                self._records[job.id] = found.record
-                self._result.reused += 1
-            else:
-                jobs.append(job)
-        if jobs:
-            checkpoints = [self._store.checkpoint(job.id) for job in jobs]
-            self._running[self._pool.submit(jobs, checkpoints, self._seconds)] = jobs
-
-    def _collect(self, jobs: list[Job], future: Slice) -> None:
-        if future.cancelled() or future.exception():
-            lost = Outcome(error="its worker died or was lost, perhaps for lack of memory")
-            outcomes = [lost] * len(jobs)
-        else:
-            outcomes = future.result()
-        for message in outcomes[0].notices:
-            if (line := f"{jobs[0].run.target}: {message}") not in self._noticed:
-                self._noticed.add(line)
-                notice(line)
-        unfinished = []
-        for job, outcome in zip(jobs, outcomes, strict=True):
-            self._fractions.pop(job.id, None)
-            if outcome.checkpoint is not None:
-                self._store.save_checkpoint(job.id, outcome.checkpoint)
-                self._fractions[job.id] = outcome.fraction_done
-                unfinished.append(job)
-            elif outcome.result is not None:
-                self._store.save_result(job.id, outcome.result)
-                self._records[job.id] = outcome.result.record
-                self._result.computed += 1
-            else:
-                self._result.failed.append(job.run.settings() | {"error": outcome.error})
-        if unfinished:
-            self._waiting.appendleft(unfinished)

@@ -13,7 +13,7 @@ from shiftlearn.io.store import Store
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.plots.table_one import CELL, LEARNERS, SEARCHED, SHIFTS, TITLE
 from shiftlearn.studies.identity import Job, Resolver
-from shiftlearn.studies.sweep import SweepResult, run_sweep
+from shiftlearn.studies.scheduling import SweepResult, run_sweep
 from shiftlearn.training.runs import LearnRun, Run, TrainRun
 from shiftlearn.training.search.procedure import SEARCH_VERSION, run_search
 

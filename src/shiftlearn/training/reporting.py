@@ -26,6 +26,7 @@ _INTRODUCTION = (
 
 
 def write_report(folder: PathLike) -> Path:
+    """Write report.html, its figures as PNG and PDF, and results.csv. Return the page's path."""
     store = Store(folder)
     found = store.results()
     records = {s.record["id"]: s.record for s in sorted(found.values(), key=_place)}
