@@ -2,12 +2,9 @@ import csv
 from html.parser import HTMLParser
 from importlib import resources
 
-import numpy as np
 import pytest
 
 import shiftlearn as sl
-from shiftlearn.plots.panels import draw_curves, draw_samples
-from shiftlearn.plots.style import new_figure
 from shiftlearn.studies.study import read_study
 
 STUDIES = resources.files("shiftlearn.studies") / "figures"
@@ -62,32 +59,6 @@ def test_the_report_is_self_contained_and_names_stay_text(tmp_path, cli):
     assert len(list(out.glob("*.pdf"))) == len(list(out.glob("*.png"))) == 2
     rows = csv.DictReader((out / "results.csv").read_text().splitlines())
     assert [row["target"] for row in rows] == [f"'{NASTY}"] * 4
-
-
-def test_a_run_that_did_not_converge_stays_in_the_samples_plot():
-    run = {"target": "t", "shift": "s", "d": 20, "noise": 0, "batch": 10}
-    runs = [
-        run | {"converged_at": 5, "samples": 50},
-        run | {"converged_at": 7, "samples": 70},
-        run | {"converged_at": None, "samples": 900},
-    ]
-    _, (axes,) = new_figure()
-    draw_samples(axes, runs)
-    drawn = [(line.get_marker(), list(line.get_ydata())) for line in axes.lines]
-    assert ("^", [900]) in drawn
-    assert ("None", [70]) in drawn
-
-
-def test_a_run_that_stopped_keeps_its_last_value_in_the_mean():
-    run = {"target": "t", "shift": "s", "noise": 0.1, "diverged": False}
-    curves = [
-        {"step": [0, 1], "clean_error": [0.5, 0]},
-        {"step": [0, 1, 2], "clean_error": [0.5] * 3},
-    ]
-    _, (axes,) = new_figure()
-    draw_curves(axes, [run | {"curve": curve} for curve in curves])
-    np.testing.assert_allclose(axes.lines[0].get_ydata(), [0.5, 0.3, 0.3])
-    assert (axes.lines[1].get_linestyle(), axes.lines[1].get_ydata()[0]) == (":", 0.1)
 
 
 def test_unknown_figures_and_empty_folders_are_bad_input(cli, tmp_path):

@@ -2,8 +2,8 @@ import pytest
 
 import shiftlearn as sl
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
-from shiftlearn.studies import identity
 from shiftlearn.studies.study import read_study
+from shiftlearn.training import identity
 from shiftlearn.training.runs import TrainRun
 
 GRID = '[grid]\ntarget = "parity:d=6,k=2"\n'
@@ -31,6 +31,24 @@ def test_lists_are_crossed_and_grids_are_joined_without_repeats(jobs):
     expected = [(0, 0), (0, 1), (0.1, 0), (0.1, 1), (0, 7), (0, 0)]
     assert [(job.run.noise, job.run.seed) for job in found] == expected
     assert found[-1].run.method == "auto"
+
+
+def test_the_keys_of_a_spec_are_axes(jobs):
+    found = jobs(
+        "[grid]\ntarget = { name = 'parity', d = [6, 1e1], k = 2, negate = true }\n"
+        "then = [['slices', { name = 'biased', p = [0.1, 0.2] }]]\nswitch = [[5, 10]]"
+    )
+    assert [(job.run.target, job.run.then) for job in found] == [
+        (f"parity:d={d},k=2,negate=1", ("slices", f"biased:p={p}"))
+        for d in (6, 10)
+        for p in (0.1, 0.2)
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_study_is_read_as_windows_saves_it(tmp_path, encoding):
+    (tmp_path / "s.toml").write_text(f'title = "Parité"\n{GRID}', encoding, newline="\r\n")
+    assert read_study(tmp_path / "s.toml").title == "Parité"
 
 
 def test_every_field_changes_the_id(jobs):
@@ -75,13 +93,20 @@ def test_a_file_counts_by_its_content(jobs, tmp_path, key):
         (GRID + "test = 'biased:p=7'", "test: .*p must be"),
         (GRID + "method = 'atuo'", "method: unknown method"),
         (GRID + "method = 'auto'\nlr = 0.1", "unknown key 'lr' in a grid with a method"),
-        (GRID + "probe_fourier = [[9]]", "probe_fourier: "),
+        (GRID + "probe_fourier = [[9]]", "probe_fourier"),
         (GRID + "plot = 'curve'", "Did you mean curves"),
         (GRID + "seeds = 1000\nlr = " + str(list(range(1, 1002))), "number of runs"),
         (GRID + "noise = ", "not valid TOML"),
         ("[grid]\ntarget = 'absent.bench'", "target: cannot read"),
         ("[grid]\nnoise = 0.1", "target is missing"),
         ("noise = 0.1\n" + GRID, "unknown key 'noise'"),
+        (GRID + "shift = { p = [0.1] }", "shift is a table with no name"),
+        (GRID + "shift = { name = 'biased', p = [] }", "shift.p is an empty list"),
+        (GRID + "shift = { name = 'biased', q = 1 }", "unknown key 'q'"),
+        (GRID + "x = 'target.n'", "x cannot be 'target.n'.*target.k"),
+        (GRID + "x = 'lr'\nplot = 'curves'", "x goes with"),
+        (GRID + "plugins = ['mine.py']", "above the first grid"),
+        ("plugins = ['absent.py']\n" + GRID, "cannot read .*absent.py"),
         ("", "needs a .grid. table"),
     ],
 )

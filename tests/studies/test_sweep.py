@@ -2,13 +2,12 @@ import errno
 import os
 import random
 import shutil
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import psutil
 import pytest
@@ -18,7 +17,6 @@ from shiftlearn.cli import output
 from shiftlearn.io.store import Store
 from shiftlearn.studies.scheduling import run_sweep
 from shiftlearn.studies.study import read_study
-from shiftlearn.studies.worker import work
 
 STUDY = """
 [[grid]]
@@ -34,6 +32,21 @@ steps = {steps}
 target = "parity:d=12,k=5"
 method = "parity-correlation"
 """
+PLUGIN = """
+import shiftlearn as sl
+
+@sl.register("shift")
+def sparse(d, *, p=0.1):
+    return sl.Product([p] * d)
+
+@sl.register("shift")
+def dense(d):
+    return sl.Product([0.9] * d)
+
+@sl.register("schedule")
+def steep(step, steps):
+    return 1 / (5 - step)
+"""
 # A sweep whose slices are so short that a kill is likely to fall between checkpoints.
 SLICED = """
 import sys
@@ -41,19 +54,6 @@ from shiftlearn.studies.scheduling import Store, run_sweep
 from shiftlearn.studies.study import read_study
 run_sweep(read_study("long.toml").jobs, Store(sys.argv[1]), 2, slice_seconds=0.05)
 """
-
-
-def outcomes(folder):
-    rows = sl.load_results(folder)
-    timeless = [{k: v for k, v in r.items() if k not in ("seconds", "provenance")} for r in rows]
-    return timeless, sl.load_results(folder, curves=True)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 180
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @pytest.fixture(scope="module")
@@ -72,7 +72,7 @@ def here(finished, tmp_path, monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def unbroken(finished):
+def unbroken(finished, outcomes):
     (finished / "long.toml").write_text(STUDY.format(steps=100_000))
     sl.sweep(finished / "long.toml", finished / "unbroken")
     return outcomes(finished / "unbroken")
@@ -105,7 +105,7 @@ def test_a_note_on_a_file_is_given_once(cli):
     assert cli("sweep", "latch.toml", "--out", "latch", "--jobs", 1).err.count("sequential") == 1
 
 
-def test_damaged_results_are_reported_and_recomputed(cli):
+def test_damaged_results_are_reported_and_recomputed(cli, outcomes):
     before, paths = outcomes("out"), sorted(Path("out/runs").iterdir())
     paths[0].write_bytes(paths[0].read_bytes()[:200])
     paths[1].write_bytes(paths[1].read_bytes().replace(b'"noise": 0.0', b'"noise": 0.1'))
@@ -124,7 +124,7 @@ def test_a_result_from_a_later_version_is_left_alone():
     assert path.read_bytes() == content
 
 
-def test_folders_merge_by_copying_or_on_loading():
+def test_folders_merge_by_copying_or_on_loading(outcomes):
     whole = outcomes("out")
     shutil.copytree("out", "other")
     for path in sorted(Path("out/runs").iterdir())[:3]:
@@ -134,13 +134,13 @@ def test_folders_merge_by_copying_or_on_loading():
     assert outcomes("out") == whole
 
 
-def test_slices_and_checkpoints_do_not_change_a_result():
+def test_slices_and_checkpoints_do_not_change_a_result(outcomes):
     run_sweep(read_study("study.toml").jobs, Store("sliced"), 1, slice_seconds=0)
     assert outcomes("sliced") == outcomes("out")
     assert not list(Path("sliced/checkpoints").iterdir())
 
 
-def test_a_full_disk_loses_nothing_that_was_finished(cli, monkeypatch):
+def test_a_full_disk_loses_nothing_that_was_finished(cli, monkeypatch, outcomes):
     def fsync(descriptor):
         if len(Store("full").ids()) == 2:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -170,7 +170,7 @@ def test_a_run_that_raises_or_crashes_does_not_stop_the_others(cli):
 
 
 @pytest.mark.slow
-def test_a_sweep_that_is_killed_again_and_again_ends_the_same(unbroken):
+def test_a_sweep_that_is_killed_again_and_again_ends_the_same(unbroken, outcomes, wait_until):
     rng, kills = random.Random(0), 0
 
     def progress():
@@ -198,54 +198,92 @@ def is_alive(process):
 
 
 @pytest.mark.slow
-def test_two_sweeps_share_a_folder(unbroken):
+def test_two_sweeps_share_a_folder(unbroken, outcomes):
     processes = [subprocess.Popen([sys.executable, "-c", SLICED, "shared"]) for _ in range(2)]
     assert [process.wait() for process in processes] == [0, 0]
     assert outcomes("shared") == unbroken
 
 
-@pytest.mark.slow
-def test_dask_gives_the_local_results_though_a_worker_is_killed(unbroken, tmp_path):
-    distributed = pytest.importorskip("distributed")
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    address = f"tcp://127.0.0.1:{port}"
-    with ExitStack() as stack:
+def test_an_edit_of_a_plugin_recomputes_just_its_runs(cli):
+    def sweep():
+        return cli("sweep", "own/study.toml", "--out", "own", "--jobs", 1, "--json").json
 
-        def start(arguments):
-            (folder := tmp_path / "cluster").mkdir(exist_ok=True)
-            local = "--host 127.0.0.1 --no-dashboard --dashboard-address 127.0.0.1:0"
-            command = [sys.executable, "-m", "dask", *arguments.split(), *local.split()]
-            process = stack.enter_context(subprocess.Popen(command, cwd=folder))
-            stack.callback(process.kill)
-            return process
-
-        start(f"scheduler --port {port}")
-        workers = [start(f"worker {address} --nthreads 1 --no-nanny") for _ in range(2)]
-        with distributed.Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
-
-        def kill_midway(done, total, status):
-            if done >= 2:
-                workers[0].kill()
-
-        jobs = read_study("long.toml").jobs
-        result = run_sweep(jobs, Store("dask"), None, address, kill_midway, slice_seconds=0.2)
-        assert (result.computed, workers[0].wait(10)) == (7, -9)
-        assert outcomes("dask") == unbroken
-
-        sl.save(sl.target("parity:d=6,k=2"), "rule.json")
-        Path("file.toml").write_text("[grid]\ntarget = 'rule.json'\nnet = 64\nshift = 'uniform'")
-        assert sl.sweep("file.toml", "file", scheduler=address).runs[0]["converged"]
+    (plugin := Path("own/mine.py")).parent.mkdir()
+    plugin.write_text(PLUGIN)
+    Path("own/study.toml").write_text(
+        'plugins = ["mine.py"]\n[grid]\ntarget = "parity:d=6,k=2"\nnet = 8\nsteps = 20\n'
+        'shift = ["uniform", "dense", { name = "sparse", p = [0.1, 0.2] }]'
+    )
+    first = sweep()
+    assert [run.get("shift.p") for run in first["runs"]] == [None, None, 0.1, 0.2]
+    plugin.write_text(PLUGIN.replace("0.9", "0.8"))
+    second = sweep()
+    assert (second["computed"], second["reused"]) == (1, 3)
+    assert first["runs"][1]["source"] != second["runs"][1]["source"]
+    with pytest.warns(sl.ShiftlearnWarning, match="only in the version"):
+        assert len(sl.load_results("own")) == 5
 
 
-def test_a_worker_that_cannot_see_a_file_uses_the_shipped_copy():
-    Path("and.bench").write_text("INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = AND(a, b)\n")
-    Path("file.toml").write_text("[grid]\ntarget = 'and.bench'\nnet = 8\nshift = 'uniform'")
-    jobs = read_study("file.toml").jobs
-    shipped = {jobs[0].files["and.bench"].digest: Path("and.bench").read_bytes()}
-    Path("and.bench").unlink()
-    record = work(jobs, [None], 60, shipped)[0].result.record
-    assert (record["target"], record["converged"]) == ("and.bench", True)
-    assert "changed during the sweep" in work(jobs, [None], 60, {})[0].error
+def test_a_plugin_that_raises_in_a_worker_fails_its_run_with_its_traceback(cli):
+    Path("mine.py").write_text(PLUGIN)
+    Path("own.toml").write_text(
+        '[grid]\ntarget = "parity:d=6,k=2"\nnet = 8\nsteps = 20\nschedule = ["constant", "steep"]'
+    )
+    outcome = cli("sweep", "own.toml", "--plugin", "mine.py", "--out", "own", "--jobs", 1)
+    assert (outcome.code, len(sl.load_results("own"))) == (1, 1)
+    assert "in steep\n    return 1 / (5 - step)" in outcome.err
+
+
+def test_a_dict_with_a_part_from_a_notebook_gives_a_frame_a_figure_and_a_table():
+    rate = 0.25
+    sl.register("shift", "local")(lambda d, scale=1: sl.Product([rate * scale] * d))
+    grid = {
+        "target": {"name": "parity", "d": range(5, 7), "k": 2},
+        "shift": {"name": "local", "scale": np.array([1, 2])},
+        "net": 32,
+        "eval_every": 100,
+        "plot": "samples",
+        "x": "shift.scale",
+    }
+    result = sl.sweep({"grid": grid}, jobs=1)
+    frame = result.to_pandas()
+    assert frame[["target.d", "shift.scale"]].to_numpy().tolist() == [
+        [5, 1],
+        [5, 2],
+        [6, 1],
+        [6, 2],
+    ]
+    lines = {line.get_label(): line.get_xydata().tolist() for line in result.plot().axes[0].lines}
+    assert lines["parity:d=6,k=2"] == frame[["shift.scale", "samples"]][2:].to_numpy().tolist()
+    last = result.to_pandas(curves=True).groupby(["target.d", "shift.scale"]).step.max()
+    assert last.tolist() == frame.steps.tolist()
+    assert "<td>local:scale=2</td>" in result._repr_html_()
+    assert result.plot("final", x="d")._repr_png_().startswith(b"\x89PNG")
+
+
+def test_a_file_that_is_edited_during_a_sweep_counts_as_it_was(outcomes):
+    def edit(done, total, status):
+        sl.save(sl.Product([0.9] * 4), "test.json")
+        sl.save(sl.target("parity:d=4,k=4"), "rule.json")
+
+    grid = {"target": "rule.json", "also_test": "test.json", "net": 8, "steps": 40, "seeds": 2}
+    for folder, report in ("calm", None), ("edited", edit):
+        sl.save(sl.Product([0.1] * 4), "test.json")
+        sl.save(sl.target("parity:d=4,k=1"), "rule.json")
+        jobs = read_study({"grid": grid | {"eval_every": 20}}).jobs
+        run_sweep(jobs, Store(folder), 1, report=report, slice_seconds=0)
+    assert outcomes("edited") == outcomes("calm")
+    assert "clean_error[test.json]" in outcomes("calm")[0][0]
+
+
+def test_train_and_sweep_share_a_store_and_weights_can_be_kept():
+    options = {"shift": "uniform", "net": 16, "steps": 200}
+    trained = sl.train("parity:d=5,k=2", **options, out="both").runs[0]
+    study = {"grid": {"target": "parity:d=5,k=2", "seeds": 2, **options}}
+    assert sl.sweep(study, "both", jobs=1).reused == 1
+    kept = sl.sweep(study, "both", jobs=1, keep_weights=True).runs
+    loaded = sl.target(Path("both", kept[0]["weights"]))
+    np.testing.assert_array_equal(loaded.weights[0], trained.network.weights[0])
+    assert kept[0]["seconds"] == trained.seconds  # so it was not trained again
+    assert sl.sweep(study | {"keep_weights": True}, "both").computed == 0
+    assert sl.train("parity:d=5,k=2", **options, seeds=2, out="both").reused == 2

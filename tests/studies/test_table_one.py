@@ -7,7 +7,7 @@ import pytest
 import shiftlearn as sl
 from shiftlearn.io.store import Store
 from shiftlearn.plots.table_one import summary
-from shiftlearn.studies.identity import Resolver
+from shiftlearn.studies.planning import Planner
 from shiftlearn.studies.table_one import member_cells, run_table
 
 SIZES = {"seeds": 2, "steps": 3000, "search_budget": 2000}
@@ -54,7 +54,7 @@ def test_a_cell_counts_a_run_that_did_not_converge_at_its_limit():
 def test_every_planned_run_is_valid_and_standard(name, tmp_path):
     text = (resources.files("shiftlearn.studies") / f"figures/{name}.toml").read_text()
     runs = [run for cell in member_cells(tomllib.loads(text)) for run in cell.runs]
-    settings = [Resolver(tmp_path).job(run).run.settings() for run in runs]
+    settings = [Planner(tmp_path).job(run).run.settings() for run in runs]
     networks = {(s["net"], s["lr"], s["batch"], s["noise"]) for s in settings if "net" in s}
     assert networks == {("1024", 0.01, 64, 0.05)}
 

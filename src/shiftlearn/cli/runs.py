@@ -77,6 +77,9 @@ def run_study(
         say_runs(result.to_dict(), as_json)
     if not as_json:
         output.say(f"Computed {result.computed} and reused {result.reused}. {closing}")
+    for where in dict.fromkeys(failure["traceback"] for failure in result.failed[:_MOST_ROWS]):
+        if where:
+            output.tell(where)
     for failure in result.failed[:_MOST_ROWS]:
         how = failure.get("shift") or failure["method"]
         output.tell(

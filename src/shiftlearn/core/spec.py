@@ -88,6 +88,12 @@ def all_arguments(factory: Callable[..., Any], spec: Spec) -> dict[str, Any]:
     return arguments(factory, spec, defaults)
 
 
+def written_values(spec: Spec) -> dict[str, Any]:
+    """The spec's values as the numbers or the text that they look like."""
+    unknown = inspect.Parameter("key", inspect.Parameter.KEYWORD_ONLY)
+    return {key.replace("-", "_"): _convert(v, unknown, key) for key, v in spec.params.items()}
+
+
 def build(
     factory: Callable[..., T], spec: Spec, *context: Any, defaults: Mapping[str, Any] | None = None
 ) -> T:

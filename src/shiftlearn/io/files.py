@@ -17,6 +17,7 @@ from shiftlearn.core.errors import InputError
 from shiftlearn.core.errors import at_line as at_line
 from shiftlearn.core.errors import excerpt as excerpt
 from shiftlearn.core.limits import MAX_FILE_BYTES
+from shiftlearn.io.pinned import pinned_content
 
 _BLOCK = 1 << 20
 _DEFLATE_RATIO = 1032  # the most that one byte of gzip can expand to
@@ -79,6 +80,9 @@ class _Limited(io.RawIOBase):
 @contextmanager
 def opened(path: PathLike) -> Iterator[io.BufferedReader]:
     """The file, unpacked, with the trouble of reading it as an InputError."""
+    if (content := pinned_content(path)) is not None:
+        yield io.BufferedReader(io.BytesIO(content), _SAMPLE)
+        return
     try:
         with Path(path).open("rb") as file:
             size = os.fstat(file.fileno()).st_size

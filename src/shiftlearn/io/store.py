@@ -11,11 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from shiftlearn.analysis.scoring import has_converged
 from shiftlearn.core.atomic import PathLike, write_bytes
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.io.files import checked_document, read_document, write_document
 
 VERSION = 1
+_UNAFFECTED_NOISE = 0.25  # up to here, the margin on the test error is within the cap
 
 
 @dataclass(frozen=True)
@@ -52,25 +54,30 @@ class Store:
         if found := {run_id: stored for run_id in self.ids() if (stored := self.result(run_id))}:
             return found
         raise InputError(
-            f"{self.folder} holds no results of a sweep. Give the --out folder of 'sweep' or "
-            "'reproduce'; 'train --out' draws its own plot."
+            f"{self.folder} holds no results. Give the --out folder of 'sweep', 'reproduce' or "
+            "'train'."
         )
 
     def result(self, run_id: str) -> Stored | None:
         """None if it is absent, or damaged, which is reported."""
-        body = _read(self._result_path(run_id), "result")
+        body = _read(self.result_path(run_id), "result")
         if body is None:
             return None
         record, _, curve = body.partition(b"\n")
-        return Stored(json.loads(record), curve)
+        return _judged_again(Stored(json.loads(record), curve))
 
-    def save_result(self, run_id: str, result: Stored) -> None:
+    def save_result(self, run_id: str, result: Stored, final: bytes | None = None) -> None:
+        """`final` is the run's last checkpoint, from which its network can be had again."""
+        if final is not None:
+            _write(self.final_path(run_id), "checkpoint", final)
         record = json.dumps(result.record, allow_nan=False).encode()
-        _write(self._result_path(run_id), "result", record + b"\n" + result.curve_line + b"\n")
+        _write(self.result_path(run_id), "result", record + b"\n" + result.curve_line + b"\n")
         self._checkpoint_path(run_id).unlink(missing_ok=True)
 
     def checkpoint(self, run_id: str) -> bytes | None:
-        return _read(self._checkpoint_path(run_id), "checkpoint")
+        """The latest, which may be that of the finished run."""
+        final = _read(self.final_path(run_id), "checkpoint")
+        return final or _read(self._checkpoint_path(run_id), "checkpoint")
 
     def save_checkpoint(self, run_id: str, checkpoint: bytes) -> None:
         _write(self._checkpoint_path(run_id), "checkpoint", checkpoint)
@@ -89,11 +96,35 @@ class Store:
         if saved != panels:
             write_document(path, "study", VERSION, {"title": title, "panels": panels})
 
-    def _result_path(self, run_id: str) -> Path:
+    def final_path(self, run_id: str) -> Path:
+        return self.folder / f"weights/{run_id}.checkpoint"
+
+    def weights_path(self, run_id: str) -> Path:
+        return self.folder / f"weights/{run_id}.safetensors"
+
+    def result_path(self, run_id: str) -> Path:
         return self.folder / f"runs/{run_id}.jsonl"
 
     def _checkpoint_path(self, run_id: str) -> Path:
         return self.folder / f"checkpoints/{run_id}.checkpoint"
+
+
+def _judged_again(stored: Stored) -> Stored:
+    """Version 0.1.0 had no cap on the clean error, so under heavy noise chance could converge."""
+    record = stored.record
+    if record["noise"] <= _UNAFFECTED_NOISE or "code" in record.get("provenance", ()):
+        return stored
+    judged = {
+        "converged": record["converged"] and has_converged(record["clean_error"], record["noise"])
+    }
+    if curve := stored.curve():
+        points = zip(curve["step"], curve["clean_error"], strict=True)
+        reached = (step for step, error in points if has_converged(error, record["noise"]))
+        judged["converged_at"] = next(reached, None)
+        ended = record["diverged"] or record["steps"] >= record["max_steps"]
+        if not (ended or judged["converged"]):
+            judged["stopped_early"] = True
+    return Stored(record | judged, stored.curve_line)
 
 
 def _digest(path: Path, body: bytes) -> str:

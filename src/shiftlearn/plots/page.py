@@ -38,9 +38,14 @@ def render_page(title: str, introduction: str, sections: Sequence[Section]) -> b
         for description, png in section.images:
             data = base64.b64encode(png).decode()
             parts.append(f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">')
-        rows = [_row("th", section.header), *(_row("td", row) for row in section.rows)]
-        parts += ['<div class="scroll"><table>', *rows, "</table></div>"]
+        parts.append(f'<div class="scroll">{html_table(section.header, section.rows)}</div>')
     return "\n".join([*parts, "</html>\n"]).encode(errors="backslashreplace")
+
+
+def html_table(header: Sequence[str], rows: Sequence[Sequence[str]], caption: str = "") -> str:
+    lines = [_row("th", header), *(_row("td", row) for row in rows)]
+    above = [f"<caption>{escape(caption)}</caption>"] * bool(caption)
+    return "\n".join(["<table>", *above, *lines, "</table>"])
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

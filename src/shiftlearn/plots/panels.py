@@ -1,6 +1,10 @@
-"""The plots of a set of runs. A record that is drawn as a curve carries it under `curve`."""
+"""The plots of a set of runs: the median over seeds, and their range.
 
-from collections.abc import Callable, Iterator, Sequence
+A record that is drawn as a curve carries it under `curve`.
+"""
+
+from collections.abc import Iterator, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -8,61 +12,109 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgb
 from matplotlib.ticker import EngFormatter, NullLocator
 
+from shiftlearn.analysis.scoring import noisy_error
 from shiftlearn.core.bits import Array
 from shiftlearn.plots.style import COLOURS, plain
-from shiftlearn.plots.summary import Record, describe, grouped, samples_to_converge, varying
+from shiftlearn.plots.summary import (
+    Record,
+    describe,
+    grouped,
+    mishaps,
+    samples_to_converge,
+    varying,
+    varying_besides,
+)
 
 _LEGEND_ENTRIES = 16
+_MOST_TICKS = 12
+_LOGARITHMIC_RATIO = 30  # an axis whose ends are this far apart is logarithmic
+_DASHES = ("-", "--", ":", "-.")
+_BY_WEIGHT = "error_by_weight"
+_PROBE_LABELS = {
+    "clean_error": "clean error on the further tests",
+    "dead_units": "share of units that are dead",
+    "fourier": "Fourier coefficient",
+    "relevant_weight": "share of weight on relevant inputs",
+}
 
 
 def draw_curves(axes: Axes, records: Sequence[Record]) -> None:
-    """Test error by step: the mean over seeds, ± one standard deviation."""
+    """Test error by step."""
     records = [record for record in records if record.get("curve")]
     for label, colour, group in _series(records):
-        errors = [_test_errors(record, record["curve"]["clean_error"]) for record in group]
-        _draw_band(axes, group, errors, label, colour)
-    for position, noise in enumerate(sorted({record["noise"] for record in records})):
+        errors = [_test_error(r, np.array(r["curve"]["clean_error"])) for r in group]
+        _draw_by_step(axes, group, errors, label + mishaps(group), colour)
+    for position, noise in enumerate(sorted({_best(group) for _, _, group in _series(records)})):
         label = "" if position else "Bayes error"
         axes.axhline(noise, color="black", linestyle=":", linewidth=1, label=label)
     axes.set_ylim(bottom=-0.01)
-    _finish(axes, "SGD steps", "test error")
+    _finish(axes, "steps", _error_name(records))
 
 
-def draw_probe(axes: Axes, records: Sequence[Record], column: str) -> None:
-    for label, colour, group in _series([r for r in records if column in r["curve"]]):
-        _draw_band(axes, group, [record["curve"][column] for record in group], label, colour)
-    _finish(axes, "SGD steps", plain(column))
+def probes_of(records: Sequence[Record]) -> list[str]:
+    """The columns `NAME[...]` of the curves are one probe."""
+    columns = (column for record in records for column in record["curve"])
+    others = (column for column in columns if column not in ("step", "loss", "clean_error"))
+    return list(dict.fromkeys(column.partition("[")[0] for column in others))
 
 
-def draw_samples(axes: Axes, records: Sequence[Record]) -> None:
-    """Samples to converge by d. A run that never did is a triangle at the samples that it had."""
-    series = list(_series(records, ignoring=["target"]))
-    dims = sorted({record["d"] for record in records})
-    gap = min(np.diff(dims), default=1) * 0.5 / max(len(series), 1)
-    for position, (label, colour, group) in enumerate(series):
-        nudge = (position - (len(series) - 1) / 2) * gap
+def draw_probe(axes: Axes, records: Sequence[Record], probe: str) -> None:
+    """All of a probe's columns by step, on one axis."""
+    found = dict.fromkeys(column for record in records for column in record["curve"])
+    columns = [c for c in found if c.partition("[")[0] == probe and c != "clean_error"]
+    series = list(_series([r for r in records if r["curve"].keys() & columns]))
+    if probe == _BY_WEIGHT:
+        _draw_by_weight(axes, series, columns)
+        return
+    for (label, colour, group), dashes in zip(series, cycle(_DASHES)):
+        for column, own_colour in zip(columns, cycle(COLOURS)):
+            runs = [run for run in group if column in run["curve"]]
+            values = [run["curve"][column] for run in runs]
+            if len(columns) == 1:
+                _draw_by_step(axes, runs, values, label + mishaps(runs), colour)
+            elif runs:
+                name = plain(column.removeprefix(probe)) + f" {label}" * (len(series) > 1)
+                _draw_by_step(axes, runs, values, name, own_colour, dashes)
+    alone = plain(columns[0]) if len(columns) == 1 and columns[0] != probe else None
+    _finish(axes, "steps", alone or _PROBE_LABELS.get(probe) or plain(probe))
+
+
+def draw_samples(axes: Axes, records: Sequence[Record], x: str = "d") -> None:
+    """Samples to converge against `x`. A run that never did is a triangle at its samples."""
+    for label, colour, points in _against(axes, records, x):
         line = []
-        for runs in sorted(grouped(group, ["d"]), key=lambda runs: runs[0]["d"]):
-            x, needed = runs[0]["d"] + nudge, np.array([samples_to_converge(run) for run in runs])
-            had = np.array([run["samples"] for run in runs])
-            reached = np.isfinite(needed)
-            axes.plot([x] * reached.sum(), needed[reached], ".", color=colour, alpha=0.7)
-            axes.plot([x] * (~reached).sum(), had[~reached], "^", color=colour, fillstyle="none")
-            median = np.median(needed)
-            line.append((x, median if np.isfinite(median) else had.max(), np.isfinite(median)))
-        x, y, known = map(np.array, zip(*line, strict=True))
-        axes.plot(x, y, color=colour, linestyle="--", linewidth=0.8)
-        axes.plot(x, np.where(known, y, np.nan), color=colour, label=label)
+        for place, runs in points:
+            needed = np.array([samples_to_converge(run) for run in runs])
+            had, reached = np.array([run["samples"] for run in runs]), np.isfinite(needed)
+            axes.plot([place] * reached.sum(), needed[reached], ".", color=colour, alpha=0.7)
+            missed = had[~reached]
+            axes.plot([place] * len(missed), missed, "^", color=colour, fillstyle="none")
+            least = np.where(reached, needed, had)
+            line.append((place, np.median(least), np.median(needed), least.min(), least.max()))
+        places, bound, median, low, high = np.array(line).T
+        axes.plot(places, bound, color=colour, linestyle="--", linewidth=0.8)
+        axes.plot(places, np.where(np.isinf(median), np.nan, median), color=colour, label=label)
+        _draw_range(axes, places, low, high, colour)
     if any(np.isinf(samples_to_converge(record)) for record in records):
         axes.plot([], [], "^", color="black", fillstyle="none", label="did not converge")
     axes.set_yscale("log", nonpositive="clip")
-    _finish(axes, "inputs d", "samples to converge (line: median)")
-    axes.set_xticks(dims, map(str, dims))
-    axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_ylabel("samples to converge (median and range)")
+    _legend(axes)
 
 
-def draw_final(axes: Axes, records: Sequence[Record]) -> None:
-    """Test error at the end, on each test distribution: the mean, ± one standard deviation."""
+def draw_final(axes: Axes, records: Sequence[Record], x: str | None = None) -> None:
+    """Test error at the end: against `x`, or as a bar for each test distribution."""
+    if x is None:
+        _draw_bars(axes, records)
+    else:
+        for label, colour, points in _against(axes, records, x):
+            errors = [[run["test_error"] for run in runs] for _, runs in points]
+            _draw_medians(axes, [place for place, _ in points], errors, label, colour)
+        axes.set_ylabel(f"last {_error_name(records)} (median and range)")
+    _legend(axes)
+
+
+def _draw_bars(axes: Axes, records: Sequence[Record]) -> None:
     keys = varying(records)
     if "method" in records[0] and "method" not in keys:
         keys.insert(0, "method")
@@ -71,65 +123,127 @@ def draw_final(axes: Axes, records: Sequence[Record]) -> None:
     height = 0.8 / max(len(columns), 1)
     for position, column in enumerate(columns):
         rows = [(i, [r for r in group if column in r]) for i, group in enumerate(groups)]
-        errors = {i: [_test_errors(r, r[column]) for r in runs] for i, runs in rows if runs}
+        errors = {i: [_test_error(r, r[column]) for r in runs] for i, runs in rows if runs}
+        low, median, high = _spread(list(errors.values()))
         test = column.removeprefix("clean_error")[1:-1]
         test = test or ("test" not in keys and records[0]["test"]) or "each run's own distribution"
         bars = axes.barh(
             np.array(list(errors)) + (position - (len(columns) - 1) / 2) * height,
-            [np.mean(values) for values in errors.values()],
+            median,
             height,
             color=COLOURS[(position + 4) % len(COLOURS)],  # unlike the curves of the shifts
-            xerr=[np.std(values) for values in errors.values()],
+            xerr=[median - low, high - median],
             error_kw={"linewidth": 0.8},
             label=plain(f"tested on {test}"),
         )
         axes.bar_label(bars, fmt="%.3f", padding=3, fontsize="x-small")
     for row, group in enumerate(groups):
-        axes.plot([group[0]["noise"]] * 2, [row - 0.45, row + 0.45], "k:", linewidth=1)
+        axes.plot([_best(group)] * 2, [row - 0.45, row + 0.45], "k:", linewidth=1)
     labels = [plain(describe(group[0], keys)) for group in groups]
     axes.set_yticks(range(len(groups)), labels, fontsize="small")
     axes.invert_yaxis()
     axes.set_ylabel("trained on" if "shift" in keys else "")
     axes.set_xlim(0, max(0.58, 1.07 * axes.get_xlim()[1]))  # up to chance, with room for a label
-    axes.set_xlabel("test error (dotted: Bayes error)")
-    _legend(axes)
+    axes.set_xlabel(f"{_error_name(records)} (dotted: Bayes error)")
 
 
-DRAW: dict[str, Callable[[Axes, Sequence[Record]], None]] = {
-    "curves": draw_curves,
-    "samples": draw_samples,
-    "final": draw_final,
-}
+Series = tuple[str, Any, list[Record]]
 
 
-def _series(
-    records: Sequence[Record], ignoring: Sequence[str] = ()
-) -> Iterator[tuple[str, Any, list[Record]]]:
-    """Each group of seeds with its label and colour. More noise makes a colour lighter."""
-    keys = varying(records, ignoring)
+def _series(records: Sequence[Record], keys: Sequence[str] | None = None) -> Iterator[Series]:
+    """Each group of runs with its label and colour. More noise makes a colour lighter."""
+    keys = varying(records) if keys is None else keys
     noises = sorted({record["noise"] for record in records})
+    shades = [key for key in keys if key == "noise"]
     for hue, family in enumerate(grouped(records, [key for key in keys if key != "noise"])):
-        for group in sorted(grouped(family, ["noise"]), key=lambda runs: runs[0]["noise"]):
-            paleness = 0.6 * noises.index(group[0]["noise"]) / max(len(noises) - 1, 1)
+        for group in sorted(grouped(family, shades), key=lambda runs: runs[0]["noise"]):
+            paleness = 0.6 * noises.index(group[0]["noise"]) / max(len(noises) - 1, 1) * len(shades)
             base = np.array(to_rgb(COLOURS[hue % len(COLOURS)]))
             yield plain(describe(group[0], keys)), tuple(base + (1 - base) * paleness), group
 
 
-def _test_errors(record: Record, clean: Any) -> Array:
-    errors: Array = record["noise"] + (1 - 2 * record["noise"]) * np.asarray(clean)
-    return errors
+def _against(
+    axes: Axes, records: Sequence[Record], x: str
+) -> Iterator[tuple[str, Any, list[tuple[float, list[Record]]]]]:
+    """Lay out the axis, and give each line's runs by their place on it.
+
+    Runs that have no such column, as `uniform` has no `shift.rho`, span the axis as a baseline.
+    """
+    values: list[Any] = list(dict.fromkeys(r[x] for r in records if r.get(x) is not None))
+    numeric = all(type(value) in (int, float) for value in values)
+    places = {v: v for v in sorted(values)} if numeric else {v: i for i, v in enumerate(values)}
+    ends = list(dict.fromkeys([min(places.values(), default=0), max(places.values(), default=0)]))
+    if numeric and 0 < ends[0] * _LOGARITHMIC_RATIO <= ends[-1]:
+        axes.set_xscale("log")
+    if len(places) <= _MOST_TICKS or not numeric:
+        axes.set_xticks(list(places.values()), [plain(str(value)) for value in places])
+        axes.xaxis.set_minor_locator(NullLocator())
+    axes.set_xlabel("inputs d" if x == "d" else plain(x))
+    keys = varying_besides(records, x)
+    for label, colour, group in _series(records, keys):
+        label = label if keys else "median"
+        placed = [run for run in group if run.get(x) is not None]
+        if points := [(places[runs[0][x]], runs) for runs in grouped(placed, [x])]:
+            yield label + mishaps(placed), colour, sorted(points, key=lambda point: point[0])
+        if baseline := [run for run in group if run.get(x) is None]:
+            label += plain(f", no {x}") * bool(points)
+            yield label + mishaps(baseline), colour, [(end, baseline) for end in ends]
 
 
-def _draw_band(axes: Axes, group: list[Record], values: list[Any], label: str, colour: Any) -> None:
-    """A run that stopped early keeps its last value, so that the mean is over the same seeds."""
-    own_steps = [record["curve"]["step"] for record in group]
-    steps = np.unique(np.concatenate(own_steps))
-    held = np.array([np.interp(steps, *run) for run in zip(own_steps, values, strict=True)])
-    mean, spread = held.mean(axis=0), held.std(axis=0)
-    if diverged := sum(record["diverged"] for record in group):
-        label += f" ({diverged} diverged)"
-    axes.plot(steps, mean, color=colour, label=label, marker="." if len(steps) == 1 else None)
-    axes.fill_between(steps, mean - spread, mean + spread, color=colour, alpha=0.18, linewidth=0)
+def _draw_by_weight(axes: Axes, series: list[Series], columns: list[str]) -> None:
+    by_weight = dict(sorted((int(c.removeprefix(_BY_WEIGHT).strip("[]")), c) for c in columns))
+    for label, colour, group in series:
+        last = {k: [r[c] for r in group if r.get(c) is not None] for k, c in by_weight.items()}
+        if last := {weight: errors for weight, errors in last.items() if errors}:
+            _draw_medians(axes, list(last), list(last.values()), label, colour)
+    _finish(axes, "input weight (number of 1s)", "clean error at the last step")
+
+
+def _draw_by_step(
+    axes: Axes, group: list[Record], values: list[Any], label: str, colour: Any, dashes: str = "-"
+) -> None:
+    """A run that stopped early keeps its last value, so that the median is over the same seeds."""
+    own = [
+        (np.array(r["curve"]["step"]), np.array(v, float))
+        for r, v in zip(group, values, strict=True)
+    ]
+    if own := [(steps[known], v[known]) for steps, v in own if (known := ~np.isnan(v)).any()]:
+        steps = np.unique(np.concatenate([steps for steps, _ in own]))
+        held = np.array([np.interp(steps, *run) for run in own])
+        marker = "." if len(steps) == 1 else None
+        axes.plot(steps, np.median(held, axis=0), dashes, color=colour, label=label, marker=marker)
+        _draw_range(axes, steps, held.min(axis=0), held.max(axis=0), colour)
+
+
+def _draw_medians(axes: Axes, x: Any, values: list[list[float]], label: str, colour: Any) -> None:
+    low, median, high = _spread(values)
+    axes.plot(x, median, ".-", color=colour, label=label)
+    _draw_range(axes, x, low, high, colour)
+
+
+def _draw_range(axes: Axes, x: Any, low: Array, high: Array, colour: Any) -> None:
+    if len(x) == 1:
+        axes.vlines(x, low, high, color=colour, alpha=0.4)
+    else:
+        axes.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
+
+
+def _test_error(record: Record, clean: Any) -> Any:
+    return noisy_error(clean, record["noise"], record.get("variance"))
+
+
+def _error_name(records: Sequence[Record]) -> str:
+    return "squared error / variance" if all(r.get("variance") for r in records) else "test error"
+
+
+def _best(runs: list[Record]) -> float:
+    """The Bayes error. For labels that are numbers, each seed has its own estimate."""
+    return float(np.median([_test_error(run, 0) for run in runs]))
+
+
+def _spread(values: list[list[float]]) -> Array:
+    """The least, the median and the greatest of each list."""
+    return np.array([np.quantile(each, [0, 0.5, 1]) for each in values]).T
 
 
 def _finish(axes: Axes, x_label: str, y_label: str) -> None:

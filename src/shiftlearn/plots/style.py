@@ -15,8 +15,14 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _UNDATED = {"png": {"Software": None}, "pdf": {"CreationDate": None}, "svg": {"Date": None}}
 
 
+class _Figure(Figure):
+    def _repr_png_(self) -> bytes:
+        """A notebook shows a figure by itself only once pyplot has been used."""
+        return render(self, "png")
+
+
 def new_figure(columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(max(6.8, 5.4 * columns), 4 * rows), layout="constrained")
+    figure = _Figure(figsize=(max(6.8, 5.4 * columns), 4 * rows), layout="constrained")
     panels = list(figure.subplots(rows, columns, squeeze=False).flat)
     for axes in panels:
         axes.set_prop_cycle(color=COLOURS)

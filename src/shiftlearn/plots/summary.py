@@ -1,41 +1,113 @@
 """Runs grouped over their seeds, and the table that sums them up."""
 
 import statistics
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from shiftlearn.core.errors import InputError, suggest
 
 Record = dict[str, Any]
 
+PLOTS = ("curves", "samples", "final", "probes")
 # What tells one experiment from another. The seed does not.
 SETTINGS = (
-    *("target", "shift", "method", "then", "switch", "ramp", "test", "noise", "budget", "net"),
-    *("lr", "batch", "loss", "momentum", "weight_decay", "train_size", "max_steps", "no_stop"),
-    *("eval_every", "engine", "device"),
+    *("target", "shift", "method", "then", "switch", "ramp", "test", "noise", "budget", "model"),
+    *("net", "init", "optimizer", "schedule", "lr", "batch", "loss", "momentum", "weight_decay"),
+    *("train_size", "max_steps", "no_stop", "eval_every", "engine", "device", "source"),
 )
-_SPEAK_FOR_THEMSELVES = ("target", "shift", "method")
+_SPEAK_FOR_THEMSELVES = ("target", "shift", "method", "model", "optimizer", "schedule")
+# These may differ just because another does, as the engine with the model.
+_MAY_FOLLOW = ("engine", "momentum", "net", "source")
+_MISHAPS = {"diverged": "diverged", "dead": "dead", "stopped_early": "stopped early"}
 
 
-def varying(records: Sequence[Record], ignoring: Iterable[str] = ()) -> list[str]:
-    """The settings that differ among the runs that have them."""
-    skipped = set(ignoring)
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    plot: str
+    runs: Sequence[Record]
+    x: str | None = None
+
+
+def checked_panel(title: str, plot: str, runs: Sequence[Record], x: str | None) -> Panel:
+    if plot not in PLOTS:
+        raise InputError(f"plot cannot be {plot!r}. {suggest(plot, PLOTS)}")
+    if x is not None:
+        if plot not in ("samples", "final"):
+            raise InputError(f"x goes with the plot samples or final. That of {plot} is the step.")
+        x = "max_steps" if x == "steps" else x.replace("-", "_")
+        given = (c for run in runs for c, v in run.items() if isinstance(v, str | int | float))
+        axes = [c for c in dict.fromkeys(given) if c.partition(".")[0] in (*SETTINGS, "d", "seed")]
+        if x not in axes:
+            raise InputError(f"x cannot be {x!r}, which none of the runs has. {suggest(x, axes)}")
+    return Panel(title, plot, runs, x)
+
+
+def panels_of(saved: Sequence[dict[str, Any]], records: Mapping[str, Record]) -> list[Panel]:
+    """A study's panels, with those of their runs that have finished."""
     return [
-        key
-        for key in SETTINGS
-        if key not in skipped and len({record[key] for record in records if key in record}) > 1
+        Panel(panel["title"], panel["plot"], runs, panel.get("x"))
+        for panel in saved
+        if (runs := [records[run] for run in dict.fromkeys(panel["runs"]) if run in records])
     ]
+
+
+def varying(records: Sequence[Record]) -> list[str]:
+    """The settings that tell the runs apart."""
+    keys = [key for key in SETTINGS if _differs(records, key)]
+    for key in _MAY_FOLLOW:
+        others = [other for other in keys if other != key]
+        if key in keys and len(grouped(records, others)) == len(grouped(records, keys)):
+            keys = others if key == "source" or {"model", "optimizer"} & {*keys} else keys
+    return keys
+
+
+def varying_besides(records: Sequence[Record], x: str) -> list[str]:
+    """What tells lines apart when `x` is on the axis. Its spec counts by its other keys."""
+    x = "target.d" if x == "d" else x
+    owner, keys = x.partition(".")[0], []
+    for key in varying(records):
+        if key == owner and key != x:
+            columns = dict.fromkeys(c for run in records for c in run if c.startswith(f"{key}."))
+            families = grouped(records, [name := f"{key}.name"])
+            for column in filter(x.__ne__, columns):
+                among = [records] if column == name else families
+                if any(len(grouped(runs, [column])) > 1 for runs in among):
+                    keys.append(column)
+        elif key != x:
+            keys.append(key)
+    return keys
+
+
+def _differs(records: Sequence[Record], key: str) -> bool:
+    return len({_hashable(record[key]) for record in records if key in record}) > 1
+
+
+def _hashable(value: Any) -> Any:
+    return repr(value) if isinstance(value, list) else value
 
 
 def grouped(records: Sequence[Record], keys: Sequence[str]) -> list[list[Record]]:
     groups: dict[tuple[Any, ...], list[Record]] = {}
     for record in records:
-        groups.setdefault(tuple(record.get(key) for key in keys), []).append(record)
+        groups.setdefault(tuple(_hashable(record.get(key)) for key in keys), []).append(record)
     return list(groups.values())
 
 
 def describe(record: Record, keys: Sequence[str]) -> str:
     shown = [(key, record[key]) for key in keys if record.get(key) is not None]
-    parts = (str(v) if key in _SPEAK_FOR_THEMSELVES else f"{key} {v}" for key, v in shown)
+    parts = (
+        str(v) if k.removesuffix(".name") in _SPEAK_FOR_THEMSELVES else f"{k} {v}" for k, v in shown
+    )
     return ", ".join(parts) or str(record.get("shift") or record.get("method"))
+
+
+def mishaps(runs: Sequence[Record]) -> str:
+    """Such as ' (1 diverged, 2 dead)'."""
+    counts = {word: sum(bool(run.get(key)) for run in runs) for key, word in _MISHAPS.items()}
+    said = ", ".join(f"{count} {word}" for word, count in counts.items() if count)
+    return f" ({said})" if said else ""
 
 
 def samples_to_converge(record: Record) -> float:
@@ -60,12 +132,11 @@ def summary_table(
     header = [*keys, "converged", *effort, *titles, "constant", "seconds"]
     rows = []
     for group in grouped(records, keys):
-        diverged = sum(bool(record.get("diverged")) for record in group)
         converged = f"{sum(record['converged'] for record in group)} of {len(group)}"
         rows.append(
             [
                 *("" if group[0].get(key) is None else str(group[0][key]) for key in keys),
-                f"{converged} ({diverged} diverged)" if diverged else converged,
+                converged + mishaps(group),
                 *(_median(group, key, ",.0f") for key in effort),
                 *(_median(group, key, ".4f") for key in errors),
                 _median(group, "constant_error", ".4f"),

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, FuncFormatter, NullLocator
 
 from shiftlearn.plots.style import COLOURS, new_figure, plain
-from shiftlearn.plots.summary import Record
+from shiftlearn.plots.summary import Record, mishaps
 
 TITLE = "Table 1 of the paper"
 CELL = "cell"  # the kind of plot that marks a study's panel as a cell of the table
@@ -78,8 +78,7 @@ def summary(runs: Sequence[Record]) -> str:
         figure = _rounded(statistics.median(map(effort, runs)))
     else:
         figure = f"{statistics.median(run['clean_error'] for run in runs):.1%}"
-    diverged = sum(bool(run.get("diverged")) for run in runs)
-    return f"{converged}/{len(runs)}, {figure}" + f" ({diverged} diverged)" * bool(diverged)
+    return f"{converged}/{len(runs)}, {figure}{mishaps(runs)}"
 
 
 def effort(run: Record) -> float:

@@ -12,8 +12,9 @@ from shiftlearn.io.saved import load_notes, save_distribution
 from shiftlearn.io.store import Store
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.plots.table_one import CELL, LEARNERS, SEARCHED, SHIFTS, TITLE
-from shiftlearn.studies.identity import Job, Resolver
+from shiftlearn.studies.planning import Planner
 from shiftlearn.studies.scheduling import SweepResult, run_sweep
+from shiftlearn.training.identity import Job, Resolver
 from shiftlearn.training.runs import LearnRun, Run, TrainRun
 from shiftlearn.training.search.procedure import SEARCH_VERSION, run_search
 
@@ -42,7 +43,7 @@ def run_table(
     report: Report | None,
 ) -> SweepResult:
     """Run the fixed shifts and the learners, then the searches, then the shifts that they found."""
-    resolver = Resolver(store.folder)
+    resolver = Planner(store.folder)
     cells = [*member_cells(plan), *(circuit_cells(plan, circuits) if circuits else ())]
     panels: list[dict[str, Any]] = []
     jobs: dict[str, Job] = {}

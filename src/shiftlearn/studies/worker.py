@@ -1,30 +1,57 @@
-"""What a sweep's worker does: one slice of one cohort of runs, with nothing but its arguments."""
+"""What a sweep's worker does: one slice of one cohort of runs, with nothing but its arguments.
 
-import platform
+It runs in a process that serves one sweep, one slice at a time.
+"""
+
 import tempfile
 import time
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
-from shiftlearn import __version__
 from shiftlearn.analysis.scoring import has_converged
 from shiftlearn.core.errors import ShiftlearnError, ShiftlearnWarning
-from shiftlearn.io.files import read_bytes
+from shiftlearn.core.plugins.snapshots import Copy
+from shiftlearn.core.plugins.tracebacks import own_traceback
+from shiftlearn.io.pinned import pinned
 from shiftlearn.io.store import Stored
-from shiftlearn.io.targets import Target, resolve_target
-from shiftlearn.studies.identity import Job, content_digest, relocated
+from shiftlearn.io.targets import resolve_target
+from shiftlearn.io.weights import save_weights
 from shiftlearn.theory.learning import run_learner
 from shiftlearn.training.cohorts import advancing
+from shiftlearn.training.identity import Job, moved
 from shiftlearn.training.loop import Trainer
+from shiftlearn.training.records import computed_here
 from shiftlearn.training.runs import LearnRun, Run, TrainRun
+from shiftlearn.training.targets import training_target
 
-_LIBRARIES = {name: version(name) for name in ("numpy", "numba")}
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Task:
+    """A slice of the runs that differ from `run` in their seeds. The files' contents go apart."""
+
+    run: Run
+    seeds: list[int]
+    checkpoints: list[bytes | None]
+    seconds: float
+    keep_weights: bool
+    paths: dict[str, str]  # where each file lay, by the path that the run's specs give
+    parts: list[Copy]
+
+    @staticmethod
+    def of(
+        jobs: list[Job], checkpoints: list[bytes | None], seconds: float, keep_weights: bool
+    ) -> "Task":
+        sources, seeds = jobs[0].sources, [job.run.seed for job in jobs]
+        paths = {written: file.path for written, file in sources.files.items()}
+        parts = [snapshot.copy for snapshot in sources.parts.values()]
+        return Task(jobs[0].run, seeds, checkpoints, seconds, keep_weights, paths, parts)
 
 
 @dataclass
@@ -32,54 +59,54 @@ class Outcome:
     """A result, or a checkpoint to go on from, or an error."""
 
     result: Stored | None = None
-    checkpoint: bytes | None = None
+    checkpoint: bytes | None = None  # with a result, if its weights are to be kept
+    weights: bytes | None = None
     error: str | None = None
+    traceback: str | None = None  # of a plug-in
     fraction_done: float = 0.0
+    seconds: float = 0.0
     notices: list[str] = field(default_factory=list)
 
 
-def work(
-    jobs: list[Job], checkpoints: list[bytes | None], seconds: float, shipped: dict[str, bytes]
-) -> list[Outcome]:
-    """Advance a cohort. `shipped` holds its files by digest, for a worker that cannot see them."""
-    with (
-        warnings.catch_warnings(record=True) as caught,
-        threadpool_limits(1),
-        tempfile.TemporaryDirectory() as scratch,
-    ):
+def device_of(run: Run) -> str:
+    return run.device if isinstance(run, TrainRun) else "cpu"
+
+
+def work(task: Task, contents: list[bytes], card: str | None = None) -> list[Outcome]:
+    """`contents` are those of the task's files. `card` is the GPU that this process is to use."""
+    start = time.monotonic()
+    files = dict(zip(task.paths, contents, strict=True))
+    files |= {path: files[written] for written, path in task.paths.items()}
+    with warnings.catch_warnings(record=True) as caught, threadpool_limits(1), pinned(files):
         warnings.simplefilter("always", ShiftlearnWarning)
         try:
-            run = relocated(jobs[0].run, lambda p: _local_copy(jobs[0], p, shipped, Path(scratch)))
+            for part in task.parts:
+                part.install()
+            # By its whole path, a Python file finds its neighbours.
+            run = replace(task.run, target=moved(task.run.target, task.paths.__getitem__))
             if isinstance(run, LearnRun):
-                outcomes = [_learn(jobs[0], run)]
+                outcomes = [_learn(run)]
             else:
-                outcomes = _train(jobs, run, checkpoints, seconds)
-        except Exception as error:
+                trainers = _train(replace(run, device=card or run.device), task)
+                outcomes = [_outcome(trainer, task.keep_weights) for trainer in trainers]
+        except (Exception, SystemExit) as error:
             kind = "" if isinstance(error, ShiftlearnError) else f"{type(error).__name__}: "
-            outcomes = [Outcome(error=f"{kind}{error}") for _ in jobs]
+            where = own_traceback(error)
+            outcomes = [Outcome(error=f"{kind}{error}", traceback=where) for _ in task.seeds]
+    for outcome in outcomes:
+        outcome.seconds = (time.monotonic() - start) / len(outcomes)
     outcomes[0].notices = [str(w.message) for w in caught if w.category is ShiftlearnWarning]
     return outcomes
 
 
-def _local_copy(job: Job, written: str, shipped: dict[str, bytes], scratch: Path) -> str:
-    file = job.files[written]
-    if Path(file.path).is_file() and content_digest(read_bytes(file.path)) == file.digest:
-        return file.path
-    if file.digest not in shipped:
-        raise ShiftlearnError(f"{written} changed during the sweep. Run the sweep again.")
-    copy = scratch / f"{file.digest[:8]}-{Path(written).name.removesuffix('.gz')}"
-    copy.write_bytes(shipped[file.digest])
-    return str(copy)
-
-
-def _target(run: Run) -> Target:
-    """The sweep has read it already, and given the notes on its file."""
+def _quietly(resolve: Callable[[str], T], target: str) -> T:
+    """The sweep has read the target already, and given the notes on its file."""
     with warnings.catch_warnings(action="ignore", category=ShiftlearnWarning):
-        return resolve_target(run.target)
+        return resolve(target)
 
 
-def _learn(job: Job, run: LearnRun) -> Outcome:
-    target = _target(run)
+def _learn(run: LearnRun) -> Outcome:
+    target = _quietly(resolve_target, run.target)
     learned = run_learner(
         target, run.method, budget=run.budget, test=run.test, noise=run.noise, seed=run.seed
     ).to_dict()
@@ -89,41 +116,33 @@ def _learn(job: Job, run: LearnRun) -> Outcome:
         "samples": learned["labels"],
         "converged": has_converged(learned["clean_error"], run.noise),
     }
-    return _finished(job, learned | as_for_networks, {})
+    return Outcome(result=computed_here(learned | as_for_networks, {}))
 
 
-def _train(
-    jobs: list[Job], run: TrainRun, checkpoints: list[bytes | None], seconds: float
-) -> list[Outcome]:
-    target = _target(run).function
+def _train(run: TrainRun, task: Task) -> list[Trainer]:
+    target = _quietly(training_target, run.target).function
     trainers = [
-        Trainer(replace(run, seed=job.run.seed), target, checkpoint)
-        for job, checkpoint in zip(jobs, checkpoints, strict=True)
+        Trainer(replace(run, seed=seed), target, checkpoint)
+        for seed, checkpoint in zip(task.seeds, task.checkpoints, strict=True)
     ]
     trainers[0].tracker.held_out.warn_if_nearly_constant()
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + task.seconds
     for _ in advancing(trainers):
         if time.monotonic() > deadline:
             break
-    outcomes = []
-    for job, trainer in zip(jobs, trainers, strict=True):
-        if trainer.tracker.finished:
-            result = trainer.result()
-            outcomes.append(_finished(job, result.to_dict(), result.curve))
-        else:
-            done = trainer.tracker.history.step / run.steps
-            outcomes.append(Outcome(checkpoint=trainer.checkpoint(), fraction_done=done))
-    return outcomes
+    return trainers
 
 
-def _finished(job: Job, record: dict[str, Any], curve: dict[str, list[Any]]) -> Outcome:
-    provenance = {
-        "shiftlearn": __version__,
-        **_LIBRARIES,
-        "python": platform.python_version(),
-        "machine": f"{platform.system()} {platform.machine()}",
-        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
-        "files": {written: file.digest for written, file in job.files.items()},
-    }
-    record |= job.run.settings() | {"id": job.id, "provenance": provenance}
-    return Outcome(result=Stored.of(record, curve))
+def _outcome(trainer: Trainer, keep_weights: bool) -> Outcome:
+    if not trainer.tracker.finished:
+        done = trainer.tracker.history.step / trainer.tracker.run.steps
+        return Outcome(checkpoint=trainer.checkpoint(), fraction_done=done)
+    result = trainer.result()
+    outcome = Outcome(result=computed_here(result.to_dict(), result.curve))
+    if keep_weights:
+        outcome.checkpoint = trainer.checkpoint()
+        if result.network is not None:
+            with tempfile.TemporaryDirectory() as scratch:
+                save_weights(result.network, path := Path(scratch, "weights.safetensors"))
+                outcome.weights = path.read_bytes()
+    return outcome

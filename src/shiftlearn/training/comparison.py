@@ -1,6 +1,7 @@
 """Several runs on one target, side by side in threads. The kernels release the GIL."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -8,12 +9,19 @@ from shiftlearn.core.cores import in_threads, job_count
 from shiftlearn.core.limits import require_memory
 from shiftlearn.core.progress import Report
 from shiftlearn.functions.base import Function
+from shiftlearn.io.pinned import pinned
 from shiftlearn.io.shifts import shift_label
 from shiftlearn.training.cohorts import advancing, cohorts
+from shiftlearn.training.folder import TrainingFolder
 from shiftlearn.training.loop import Trainer, memory_needed
 from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun
 from shiftlearn.training.tracking import History
+
+CHECKPOINT_SECONDS = 15.0
+
+# A run's position, result and last checkpoint, and whether it was found finished.
+Ended = tuple[int, TrainResult, bytes, bool]
 
 
 def train_all(
@@ -22,8 +30,12 @@ def train_all(
     jobs: int | None = None,
     report: Report | None = None,
     on_result: Callable[[int, TrainResult], None] | None = None,
+    folder: TrainingFolder | None = None,
 ) -> list[TrainResult]:
-    """The results in order. `on_result` gets each, with its position, as soon as it is there."""
+    """The results in order. `on_result` gets each, with its position, as soon as it is there.
+
+    With a `folder`, runs go on from what it holds, and are saved as they go.
+    """
     groups = cohorts(runs)
     # PyTorch's global generator and CUDA's graph capture each want a single thread.
     alone = runs[0].recipe().engine == "torch" or len(groups) == 1
@@ -32,20 +44,32 @@ def train_all(
     live: dict[int, History] = {}
     results: dict[int, TrainResult] = {}
 
-    def train(group: list[int], stop: threading.Event) -> dict[int, TrainResult]:
-        trainers = {i: Trainer(runs[i], target) for i in group}
-        live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
-        for _ in advancing(list(trainers.values())):
-            if stop.is_set():
-                return {}
-        return {i: trainer.result() for i, trainer in trainers.items()}
+    def train(group: list[int], stop: threading.Event) -> list[Ended]:
+        with pinned(folder.contents if folder else {}):
+            saved = {i: folder.checkpoint(i) if folder else None for i in group}
+            trainers = {i: Trainer(runs[i], target, saved[i]) for i in group}
+            reused = {i for i in group if saved[i] and trainers[i].tracker.finished}
+            live.update({i: trainer.tracker.history for i, trainer in trainers.items()})
+            due = time.monotonic() + CHECKPOINT_SECONDS
+            for _ in advancing(list(trainers.values())):
+                if stop.is_set():
+                    return []
+                if folder and time.monotonic() >= due:
+                    folder.save_checkpoints({i: trainers[i] for i in group if i not in reused})
+                    due = time.monotonic() + CHECKPOINT_SECONDS
+            return [
+                (i, each.result(), each.checkpoint() if folder else b"", i in reused)
+                for i, each in trainers.items()
+            ]
 
-    def keep(finished: dict[int, TrainResult]) -> None:
-        for position, result in finished.items():
+    def keep(ended: list[Ended]) -> None:
+        for position, result, final, reused in ended:
             results[position] = result
             del live[position]
             if on_result:
                 on_result(position, result)
+            if folder:
+                folder.save(position, result, final, reused)
 
     def tick() -> None:
         if report:

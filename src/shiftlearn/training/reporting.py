@@ -1,7 +1,5 @@
 """From a result folder to its report: a page, the figures and a table of all runs."""
 
-import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,23 +10,27 @@ from shiftlearn.core.atomic import PathLike, write_bytes
 from shiftlearn.io.records import write_records
 from shiftlearn.io.store import Store, Stored, tidy_row
 from shiftlearn.plots import table_one
+from shiftlearn.plots.figures import figure_of, panels_by_target
 from shiftlearn.plots.page import Section, render_page
-from shiftlearn.plots.panels import DRAW, draw_probe
-from shiftlearn.plots.style import new_figure, plain, render
-from shiftlearn.plots.summary import Record, grouped, summary_table
+from shiftlearn.plots.panels import probes_of
+from shiftlearn.plots.style import render
+from shiftlearn.plots.summary import Record, grouped, panels_of, summary_table
+from shiftlearn.training.folder import file_stem
+from shiftlearn.training.records import stored_runs
 
 _MOST_FIGURES = 24
 _INTRODUCTION = (
-    "A run has converged when its test error is within 0.01 of the noise. Tables give medians over "
-    "seeds; clean error is against the noise-free target, and constant is the best constant's. "
-    "Curves give the mean ± one standard deviation, and a run that stopped keeps its last value."
+    "A run has converged when its test error is within 0.01 of the noise, and its clean error is "
+    "at most 2%. Tables give medians over seeds; clean error is against the noise-free target, and "
+    "constant is the best constant's. Plots give the median and the range over seeds, and a run "
+    "that stopped keeps its last value."
 )
 
 
 def write_report(folder: PathLike) -> Path:
     """Write report.html, its figures as PNG and PDF, and results.csv. Return the page's path."""
     store = Store(folder)
-    found = store.results()
+    found = stored_runs(store)
     records = {s.record["id"]: s.record for s in sorted(found.values(), key=_place)}
 
     def with_curves(runs: Sequence[Record]) -> list[Record]:
@@ -52,16 +54,14 @@ def write_report(folder: PathLike) -> Path:
             rows = table_one.rows_of(study, {run["id"]: run for run in with_curves(runs)})
             sections += _table_sections(rows, text, store.folder, names)
             continue
-        panels = [
-            (panel["title"], panel["plot"], with_curves(present))
-            for panel in study["panels"]
-            if (present := [records[run] for run in panel["runs"] if run in records])
-        ]
-        add(study["title"], text, runs, {study["title"].partition(":")[0]: figure_of(panels)})
+        panels = panels_of(study["panels"], {run["id"]: run for run in with_curves(runs)})
+        panels = [panel for panel in panels if panel.plot != "probes" or probes_of(panel.runs)]
+        name = study["title"].partition(":")[0]
+        add(study["title"], text, runs, {name: figure_of(panels)} if panels else {})
     for position, runs in enumerate(grouped(list(unplaced.values()), ["target"])):
         target = runs[0]["target"]
         drawn = position < _MOST_FIGURES
-        figures = {target: figure_of_target(with_curves(runs))} if drawn else {}
+        figures = {target: figure_of(panels_by_target(with_curves(runs)))} if drawn else {}
         add(target, f"{len(runs)} runs.", runs, figures)
     write_records(store.folder / "results.csv", [tidy_row(r) for r in records.values()])
     title = studies[0]["title"] if len(studies) == 1 else "shiftlearn results"
@@ -79,43 +79,6 @@ def _table_sections(
             name, figure = f"table1 {table.header[0]}", table_one.draw_curves(table.plotted)
             images.append((table.title, _save(folder, name, figure, taken)))
         yield Section(table.title, f"{text} {table_one.LEGEND}", images, table.header, table.rows)
-
-
-def figure_of(panels: Sequence[tuple[str, str, list[Record]]]) -> Figure:
-    """Each panel is a title, the kind of plot or a probe's column, and the runs."""
-    columns = min(len(panels), 2)
-    figure, all_axes = new_figure(columns, -(-len(panels) // columns))
-    figure.set_figheight(1.2 * figure.get_figheight())
-    for axes, (title, plot, runs) in zip(all_axes, panels, strict=False):
-        if plot in DRAW:
-            DRAW[plot](axes, runs)
-        else:
-            draw_probe(axes, runs, plot)
-        axes.set_title("\n".join(map(plain, textwrap.wrap(title, 56))), fontsize="medium")
-    for axes in all_axes[len(panels) :]:
-        axes.remove()
-    return figure
-
-
-def figure_of_target(runs: list[Record]) -> Figure:
-    """The curves and probes of the networks, and the errors of the other learners."""
-    networks = [run for run in runs if run["curve"]]
-    learners = [run for run in runs if not run["curve"]]
-    columns = dict.fromkeys(column for run in networks for column in run["curve"])
-    title = runs[0]["target"]
-    panels = [(title, "curves", networks), (title, "final", learners)]
-    panels += [("", c, networks) for c in columns if c not in ("step", "loss", "clean_error")]
-    return figure_of([panel for panel in panels if panel[2]])
-
-
-def file_stem(text: str, taken: set[str]) -> str:
-    """A name that is safe in any file system, and not yet in `taken`, to which it is added."""
-    base = re.sub(r"[^a-z0-9]+", "-", text.lower())[-80:].strip("-") or "unnamed"
-    stem, count = base, 1
-    while stem in taken:
-        stem = f"{base}-{(count := count + 1)}"
-    taken.add(stem)
-    return stem
 
 
 def _save(folder: Path, name: str, figure: Figure, taken: set[str]) -> bytes:

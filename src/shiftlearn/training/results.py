@@ -7,6 +7,7 @@ from shiftlearn.analysis.scoring import noisy_error
 from shiftlearn.core.errors import notice
 from shiftlearn.core.results import Result
 from shiftlearn.functions.network import Trained
+from shiftlearn.training.columns import spec_columns
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,7 +49,8 @@ class TrainResult(Result):
         probes = {
             key: values[-1] for key, values in self.curve.items() if key not in ("step", "loss")
         }
-        return outcome | probes | {k: v for k, v in self.settings.items() if k not in outcome}
+        settings = {k: v for k, v in self.settings.items() if k not in outcome}
+        return outcome | probes | settings | spec_columns(outcome | settings)
 
     def warn_of_failure(self) -> None:
         if self.diverged or self.dead:

@@ -7,52 +7,50 @@ from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
 from typing import Any, ParamSpec
 
-from shiftlearn.core.atomic import PathLike, require_folder
+from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
-from shiftlearn.core.results import Result
 from shiftlearn.distributions.base import Distribution
-from shiftlearn.io.files import write_document
-from shiftlearn.io.records import write_records
 from shiftlearn.io.shifts import ShiftLike, shift_label
 from shiftlearn.io.targets import TargetLike
-from shiftlearn.io.weights import save_weights
 from shiftlearn.training.comparison import train_all
 from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.folder import PlainFiles, TrainingFolder
 from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun, listed
 from shiftlearn.training.settings import OPTIONS, Settings
 from shiftlearn.training.targets import training_target
 from shiftlearn.training.tracking import Tracker
+from shiftlearn.training.viewing import Runs
 
 P = ParamSpec("P")
 
 
 @dataclass(frozen=True, repr=False)
-class Training(Result):
-    """The runs of one call to `train`: each seed of the first shift, then of the next."""
+class Training(Runs):
+    """The runs of one call to `train`: each seed of the first shift, then of the next.
+
+    `reused` counts those that the folder `out` already held.
+    """
 
     shown = ("runs",)
+    derived = ("computed",)
 
     runs: list[TrainResult]
+    reused: int = 0
+
+    @property
+    def computed(self) -> int:
+        return len(self.runs) - self.reused
 
     def save(self, folder: PathLike) -> None:
         """Write runs.json, curves.csv, curves.png and each network's weights."""
-        from shiftlearn.plots.style import save_figure
-        from shiftlearn.training.reporting import figure_of_target, file_stem
+        files = PlainFiles(Path(folder), [(run.shift, run.seed) for run in self.runs])
+        files.write_all(dict(enumerate(self.runs)))
 
-        out, records, taken = Path(folder), self.to_dict()["runs"], set[str]()
-        points = []
-        for run, record in zip(self.runs, records, strict=True):
-            if run.network is not None:
-                record["weights"] = f"{file_stem(f'{run.shift}-seed{run.seed}', taken)}.safetensors"
-                save_weights(run.network, out / record["weights"])
-            points += run.curve_rows()
-        write_document(out / "runs.json", "runs", 1, {"runs": records})
-        write_records(out / "curves.csv", points)
-        drawn = [r | {"curve": run.curve} for run, r in zip(self.runs, records, strict=True)]
-        save_figure(figure_of_target(drawn), out / "curves.png")
+    def _records(self, curves: bool) -> list[dict[str, Any]]:
+        return [run.to_dict() | ({"curve": run.curve} if curves else {}) for run in self.runs]
 
 
 class TrainingInterrupted(KeyboardInterrupt):
@@ -118,21 +116,22 @@ def train(call: _Call) -> Training:
         draw_shift(each, resolved.function, first.seed)  # a mistake shows before any run starts
     Tracker(first, resolved.function).held_out.warn_if_nearly_constant()
     first.warn_of_unused()
-    if out is not None:
-        require_folder(out)
     runs = [replace(first, shift=s, seed=first.seed + i) for s in shifts for i in range(call.seeds)]
+    folder = None if out is None else TrainingFolder(out, call.target, resolved, runs)
     finished: dict[int, TrainResult] = {}
 
     def so_far() -> Training:
-        return Training([finished[position] for position in sorted(finished)])
+        return Training(
+            [finished[position] for position in sorted(finished)], folder.reused if folder else 0
+        )
 
     try:
-        train_all(runs, resolved.function, call.jobs, call.progress, finished.__setitem__)
+        train_all(runs, resolved.function, call.jobs, call.progress, finished.__setitem__, folder)
     except KeyboardInterrupt:
         raise TrainingInterrupted(so_far()) from None
     finally:
-        if out is not None and finished:
-            so_far().save(out)
+        if folder:
+            folder.close()
     for run in (training := so_far()).runs:
         run.warn_of_failure()
     return training

@@ -1,0 +1,88 @@
+"""From a run to its job, trying each distinct spec once so that a mistake shows at the start."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from shiftlearn.core import registry
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.limits import require_memory
+from shiftlearn.core.spec import parse_spec
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.black_box import BlackBox
+from shiftlearn.io.pinned import pinned
+from shiftlearn.io.targets import AnyTarget, resolve_any_target
+from shiftlearn.nets.engines import require_torch
+from shiftlearn.theory.methods import make_learner
+from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.identity import Job, Resolver, moved
+from shiftlearn.training.loop import memory_needed
+from shiftlearn.training.runs import LearnRun, Run
+
+
+class Planner(Resolver):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._target = cache(self._resolve_target)
+        self._shift = cache(self._draw_shift)
+        self._method = cache(self._resolve_method)
+        self._checked: set[str] = set()
+
+    def job(self, run: Run, forms: Any = None) -> Job:
+        if isinstance(run, LearnRun) and not _is_users(run.method):
+            _keyed("target", self._target, run.target)
+            forms = {"method": _keyed("method", self._method, run.method, run.target)}
+        # The id comes first, since calling a user's part may change what it refers to.
+        job = super().job(run, forms)
+        if (setting := but_for_seed(run)) not in self._checked:
+            self._checked.add(setting)
+            with pinned({path: file.content for path, file in job.sources.files.items()}):
+                self._check(run)
+        return job
+
+    def _check(self, run: Run) -> None:
+        def check(key: str, part: str, spec: str) -> None:
+            if part in ("shift", "learner"):
+                _keyed(key, self._shift if part == "shift" else self._method, spec, run.target)
+
+        target = _keyed("target", self._target, run.target).function
+        run.identity(check)
+        if isinstance(run, LearnRun):
+            if not isinstance(target, BooleanFunction):
+                raise InputError(f"target: {run.target} gives numbers, but a method needs bits")
+            return
+        if not isinstance(target, BlackBox):  # whose labels may turn out to be numbers
+            run.check(target)
+        run.warn_of_unused()
+        _keyed("init", run.initial_weights)
+        require_memory(memory_needed(run, target.d), "this net, batch and train_size")
+        if run.recipe().engine == "torch":
+            require_torch()
+
+    def _resolve_target(self, spec: str) -> AnyTarget:
+        """A user's callable is not called here, where a crash would end the whole sweep."""
+        return resolve_any_target(moved(spec, lambda path: self.file(path).path))
+
+    def _draw_shift(self, spec: str, target: str) -> None:
+        draw_shift(spec, self._target(target).function, seed=0)
+
+    def _resolve_method(self, method: str, target: str) -> list[str]:
+        """A built-in learner counts by its repr, which has every key as it was filled in."""
+        return [parse_spec(method).name, repr(make_learner(method, self._target(target).public))]
+
+
+def but_for_seed(run: Run) -> str:
+    return repr(vars(run) | {"seed": 0})
+
+
+def _is_users(method: str) -> bool:
+    registry.get("learner", name := parse_spec(method).name)  # it may be installed
+    return registry.user_part("learner", name) is not None
+
+
+def _keyed(key: str, resolve: Callable[..., Any], *values: Any) -> Any:
+    try:
+        return resolve(*values)
+    except InputError as error:
+        raise InputError(f"{key}: {error}") from None

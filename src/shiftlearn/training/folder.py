@@ -1,0 +1,148 @@
+"""The folder of `train --out`: a result store, and plain files that show the latest call."""
+
+import itertools
+import re
+import time
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from shiftlearn.core.atomic import PathLike, require_folder
+from shiftlearn.core.errors import InputError, ShiftlearnError, notice
+from shiftlearn.io.files import read_document, write_document
+from shiftlearn.io.records import write_records
+from shiftlearn.io.store import Store
+from shiftlearn.io.targets import AnyTarget, TargetLike
+from shiftlearn.io.weights import save_weights
+from shiftlearn.training.identity import Resolver
+from shiftlearn.training.loop import Trainer
+from shiftlearn.training.records import computed_here, to_store
+from shiftlearn.training.results import TrainResult
+from shiftlearn.training.runs import TrainRun
+
+_TABLES = ("runs.json", "curves.csv", "curves.png")
+_WEIGHTS = re.compile(r"[a-z0-9-]*seed\d+(-\d+)?\.safetensors")
+_WRITING_SHARE = 0.1  # the most of the time that goes on rewriting runs.json as runs end
+
+
+class TrainingFolder:
+    """Runs are known by their position in the call."""
+
+    def __init__(
+        self, out: PathLike, given: TargetLike, target: AnyTarget, runs: Sequence[TrainRun]
+    ) -> None:
+        require_folder(out)
+        resolver = Resolver(Path())
+        forms = resolver.forms_of(given, target)
+        self._jobs, self._store = [resolver.job(run, forms) for run in runs], Store(out)
+        files = {path: file for job in self._jobs for path, file in job.sources.files.items()}
+        self.contents = {path: file.content for path, file in files.items()}
+        self.reused = 0
+        self._finished: dict[int, TrainResult] = {}
+        names = [(run.settings()["shift"], run.seed) for run in runs]
+        inputs = [Path(file.path).resolve() for file in files.values()]
+        self._files = PlainFiles(Path(out), names, [job.id for job in self._jobs], inputs)
+        self._due = 0.0
+
+    def checkpoint(self, position: int) -> bytes | None:
+        return self._store.checkpoint(self._jobs[position].id)
+
+    def save_checkpoints(self, trainers: Mapping[int, Trainer]) -> None:
+        for position, trainer in trainers.items():
+            self._store.save_checkpoint(self._jobs[position].id, trainer.checkpoint())
+
+    def save(self, position: int, result: TrainResult, final: bytes, reused: bool) -> None:
+        job, store = self._jobs[position], self._store
+        self.reused += reused
+        if not (reused and store.final_path(job.id).exists() and store.result(job.id)):
+            stored = to_store(job, computed_here(result.to_dict(), result.curve))
+            store.save_result(job.id, stored, final)
+        self._finished[position] = result
+        if (start := time.monotonic()) >= self._due:
+            self._files.list_runs(self._finished)
+            self._due = start + (time.monotonic() - start) / _WRITING_SHARE
+
+    def close(self) -> None:
+        if self._finished:
+            self._files.write_all(self._finished)
+
+
+class PlainFiles:
+    """runs.json, curves.csv, curves.png and each run's weights. They never mix two calls."""
+
+    def __init__(
+        self,
+        folder: Path,
+        names: Sequence[tuple[str, int]],
+        ids: Sequence[str] = (),
+        inputs: Collection[Path] = (),
+    ) -> None:
+        """`names` has each run's shift and seed. `inputs` are files that the runs read."""
+        self._folder, self._ids = folder, ids
+        self._inputs = {path.name for path in inputs if path.parent == folder.resolve()}
+        taken = {Path(name).stem for name in self._inputs}
+        self._weights = [f"{file_stem(f'{s}-seed{n}', taken)}.safetensors" for s, n in names]
+        self._records: dict[int, dict[str, Any]] = {}
+
+    def list_runs(self, runs: Mapping[int, TrainResult]) -> None:
+        if not self._records:
+            self._clear()
+        for position in runs.keys() - self._records.keys():
+            run = runs[position]
+            record = run.to_dict() | ({"id": self._ids[position]} if self._ids else {})
+            if run.network is not None:
+                record["weights"] = self._weights[position]
+                save_weights(run.network, self._folder / record["weights"])
+            self._records[position] = record
+        listed = [self._records[position] for position in sorted(self._records)]
+        write_document(self._folder / "runs.json", "runs", 1, {"runs": listed})
+
+    def write_all(self, runs: Mapping[int, TrainResult]) -> None:
+        from shiftlearn.plots.figures import figure_of, panels_by_target
+        from shiftlearn.plots.style import save_figure
+
+        self.list_runs(runs)
+        order = sorted(runs)
+        write_records(self._folder / "curves.csv", [p for i in order for p in runs[i].curve_rows()])
+        drawn = [self._records[i] | {"curve": runs[i].curve} for i in order]
+        save_figure(figure_of(panels_by_target(drawn)), self._folder / "curves.png")
+
+    def _clear(self) -> None:
+        """Remove what an earlier call wrote. What the store cannot give again is put aside."""
+        folder = self._folder
+        found = {p.name for p in folder.glob("*.safetensors") if _WEIGHTS.fullmatch(p.name)}
+        found = (found | {name for name in _TABLES if (folder / name).is_file()}) - self._inputs
+        spare = found & self._spare()
+        try:
+            for name in sorted(spare, key="runs.json".__eq__):  # last, as it vouches for the rest
+                (folder / name).unlink()
+            if kept := sorted(found - spare):
+                places = (folder / f"earlier-{number}" for number in itertools.count(1))
+                (aside := next(place for place in places if not place.exists())).mkdir()
+                for name in kept:
+                    (folder / name).rename(aside / name)
+                notice(f"{folder} held the files of other runs, which are now in {aside}")
+        except OSError as error:
+            raise ShiftlearnError(f"cannot clear {error.filename}: {error.strerror}") from None
+
+    def _spare(self) -> set[str]:
+        """The earlier call's files, if repeating it would bring them back without training."""
+        if not (path := self._folder / "runs.json").exists():
+            return set(self._weights)  # a kill came between a run's weights and its listing
+        try:
+            runs = read_document(path, "runs", 1)["runs"]
+            if all(Store(self._folder).final_path(run["id"]).exists() for run in runs):
+                return {*_TABLES, *self._weights, *(run.get("weights") for run in runs)}
+        except (InputError, LookupError, TypeError):
+            pass
+        return set()
+
+
+def file_stem(text: str, taken: set[str]) -> str:
+    """A name that is safe in any file system, and not yet in `taken`, to which it is added."""
+    base = re.sub(r"[^a-z0-9]+", "-", text.lower())[-80:].strip("-") or "unnamed"
+    stem, count = base, 1
+    while stem in taken:
+        stem = f"{base}-{(count := count + 1)}"
+    taken.add(stem)
+    return stem

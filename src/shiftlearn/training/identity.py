@@ -1,0 +1,160 @@
+"""A run's id: a hash of everything that its result depends on, and of nothing else."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any, cast
+
+from shiftlearn.core import registry
+from shiftlearn.core.bits import seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.core.plugins.fingerprint import Fingerprint
+from shiftlearn.core.plugins.part import UserPart
+from shiftlearn.core.plugins.snapshots import Snapshot
+from shiftlearn.core.spec import Spec, all_arguments, arguments, parse_spec
+from shiftlearn.distributions.primitives import uniform
+from shiftlearn.io.files import read_bytes
+from shiftlearn.io.shifts import is_shift_file, shift_terms
+from shiftlearn.io.targets import AnyTarget, TargetLike, file_spec
+from shiftlearn.training.runs import LearnRun, Run, TrainRun
+
+# Raise one whenever a change alters what a run of that kind computes from the same fields.
+ALGORITHM_VERSIONS = {TrainRun: 2, LearnRun: 1}
+
+# A callable may read a file or ask a server, so its answers on these rows count with its code.
+_WITNESS_ROWS = 256
+
+
+@dataclass(frozen=True)
+class File:
+    path: str
+    digest: str
+    content: bytes = field(repr=False, compare=False)  # as it was when the id was made
+
+
+@dataclass(frozen=True)
+class Sources:
+    """What a run takes from the user besides its settings."""
+
+    files: dict[str, File] = field(default_factory=dict)  # by the path that the run's specs give
+    parts: dict[str, Snapshot] = field(default_factory=dict)  # by kind and name
+
+    def digests(self) -> dict[str, dict[str, str]]:
+        return {
+            "files": {written: file.digest for written, file in self.files.items()},
+            "plugins": {name: part.digest for name, part in self.parts.items()},
+        }
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    run: Run
+    sources: Sources
+
+
+def content_digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def moved(target: str, move: Callable[[str], str]) -> str:
+    """A target's spec with its path, if it has one, passed through `move`."""
+    file = file_spec(target)
+    return str(Spec(move(file.name), file.params)) if file else target
+
+
+class Resolver:
+    """Gives runs their ids. It reads each file and plug-in once, and keeps what it read."""
+
+    def __init__(self, folder: Path) -> None:
+        """A relative path is looked for in `folder`, and then in the working directory."""
+        self.file = cache(self._read_file)
+        self._folder = folder
+        self._snapshot = cache(Snapshot)
+        self._form = cache(self._text_form)
+        self._objects: dict[int, tuple[object, str]] = {}
+
+    def job(self, run: Run, forms: Mapping[str, Any] | None = None) -> Job:
+        """`forms` holds what to hash for the settings whose spec does not tell it."""
+        used = Sources()
+
+        def canonical(key: str, part: str, spec: Any) -> Any:
+            if forms and key in forms:
+                return forms[key]
+            if not isinstance(spec, str | os.PathLike):
+                return self._object_form(spec)
+            try:
+                form, more = self._form(part, os.fspath(spec))
+            except InputError as error:
+                raise InputError(f"{key}: {error}") from None
+            used.files.update(more.files)
+            used.parts.update(more.parts)
+            return form
+
+        hashed = [ALGORITHM_VERSIONS[type(run)], run.identity(canonical)]
+        if used.parts:
+            hashed.append(used.digests()["plugins"])
+        digest = content_digest(json.dumps(hashed, sort_keys=True).encode())
+        return Job(digest[:24], run, used)
+
+    def forms_of(self, given: TargetLike, target: AnyTarget) -> dict[str, Any]:
+        """The `forms` for a target that may have been given as an object."""
+        if isinstance(given, str | os.PathLike):
+            return {}
+        rows = uniform(target.function.d).sample(_WITNESS_ROWS, seeded(0, "witness"))
+        return {"target": [self._object_form(given), Fingerprint(target.function(rows)).digest]}
+
+    def _object_form(self, item: object) -> str:
+        if id(item) not in self._objects:
+            self._objects[id(item)] = item, Fingerprint(item).digest
+        return self._objects[id(item)][1]
+
+    def _text_form(self, part: str, text: str) -> tuple[Any, Sources]:
+        used = Sources()
+
+        def digest(path: str) -> str:
+            return used.files.setdefault(path, self.file(path)).digest
+
+        def named(term: str) -> list[Any]:
+            spec = parse_spec(term)
+            factory = registry.find(cast(registry.Kind, part), spec.name)
+            if not isinstance(factory, UserPart):
+                return [spec.name, all_arguments(factory, spec)]
+            self._add_part(factory, used)
+            # Its defaults are in its source, and need not be of JSON's types.
+            keys = spec.params if part == "learner" else _changed_keys(factory, spec)
+            return [spec.name, keys]
+
+        if part == "file":
+            return digest(text), used
+        if part == "target" and (file := file_spec(text)):
+            return [digest(file.name), dict(file.params)], used
+        if part == "shift":
+            terms = shift_terms(text)
+            return [[w, digest(t) if is_shift_file(t) else named(t)] for w, t in terms], used
+        return named(text), used
+
+    def _add_part(self, part: UserPart, used: Sources) -> None:
+        if (name := f"{part.kind} {part.name}") not in used.parts:
+            used.parts[name] = self._snapshot(part)
+            for other in used.parts[name].mentioned():
+                self._add_part(other, used)
+
+    def located(self, written: str) -> Path:
+        beside = self._folder / written
+        return beside if beside.exists() or not Path(written).exists() else Path(written)
+
+    def _read_file(self, written: str) -> File:
+        path = self.located(written)
+        content = read_bytes(path)
+        return File(str(path.absolute()), content_digest(content), content)
+
+
+def _changed_keys(part: UserPart, spec: Spec) -> dict[str, Any]:
+    defaults = part.__signature__.parameters
+    given = arguments(part, spec).items()
+    return {key: value for key, value in given if repr(value) != repr(defaults[key].default)}
