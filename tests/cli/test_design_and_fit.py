@@ -102,9 +102,9 @@ def test_whole_numbers_may_come_back_with_a_point(cli, labelled):
 def test_an_input_moved_past_the_checksum_is_not_taken_for_notes(cli, labelled):
     header, rows = labelled
     moved = write([[*row[1:], row[0]] for row in (header, *rows)])
-    result = cli("label", "--command", "touch ran", moved, "-o", "relabelled.csv")
-    assert result.code == 2 and "must move back" in result.err
-    assert not Path("ran").exists()
+    table = read_table(moved)
+    assert table.names[0] == header[0] and not table.additions
+    assert table.x[:, 0].tolist() == [int(row[0]) for row in rows]
 
 
 def test_constant_labels_are_explained(cli, labelled):

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import os
 import tracemalloc
 
@@ -23,6 +25,17 @@ def test_a_gzip_bomb_is_refused_without_being_held(tmp_path, monkeypatch):
         assert peak < 1 << 23
     (tmp_path / "fits").write_bytes(member * 32)
     assert read_bytes(tmp_path / "fits") == bytes(1 << 25)
+
+
+@pytest.mark.parametrize(("packer", "kind"), [(lzma, "xz"), (bz2, "bzip2")])
+def test_other_compression_has_the_same_limit(tmp_path, monkeypatch, packer, kind):
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 1 << 20)
+    (path := tmp_path / "packed").write_bytes(member := packer.compress(bytes(1 << 20)))
+    assert read_bytes(path) == bytes(1 << 20)
+    for content, message in [(member * 2, "past the limit"), (member[:-9], f"damaged {kind}")]:
+        path.write_bytes(content)
+        with pytest.raises(InputError, match=message):
+            read_bytes(path)
 
 
 def test_a_file_past_the_limit_is_not_read(tmp_path):

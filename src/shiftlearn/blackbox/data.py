@@ -12,7 +12,9 @@ from shiftlearn.blackbox.design.design import Design
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.dataset import Dataset, join
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.tables.frames import is_frame
 from shiftlearn.io.tables.arrays import from_arrays
+from shiftlearn.io.tables.labels import LabelReading
 from shiftlearn.io.tables.reader import read_table
 
 Data: TypeAlias = PathLike | Sequence[PathLike] | Design | Dataset | ArrayLike
@@ -23,10 +25,13 @@ def as_dataset(data: Data, y: ArrayLike | None = None, **reading: Any) -> Datase
     if isinstance(data, Dataset):
         return data
     if y is not None:
+        keys = ("positive", "threshold", "numeric")
+        labels = LabelReading(**{key: reading[key] for key in keys if key in reading})
         if isinstance(data, Design):
-            return replace(from_arrays(data.x, y, data.names), bookkeeping=data.bookkeeping)
-        return from_arrays(data, y)  # type: ignore[arg-type]
+            rows = from_arrays(data.x, y, reading=labels)
+            return replace(rows, space=data.space, bookkeeping=data.bookkeeping)
+        return verified(from_arrays(data, y, reading=labels, ignore=reading.get("ignore", ())))
     tables = data if isinstance(data, list | tuple) else [data]
-    if not tables or not all(isinstance(table, str | os.PathLike) for table in tables):
+    if not tables or not all(isinstance(t, str | os.PathLike) or is_frame(t) for t in tables):
         raise InputError("give the path of a labelled table, or rows together with their labels y")
-    return join([verified(read_table(table, **reading)) for table in tables])  # type: ignore[arg-type]
+    return join([verified(read_table(table, **reading)) for table in tables])

@@ -42,6 +42,8 @@ def command(
     plot: numbers.Plot = None,
     seed: options.Seed = 0,
     out: RuleFile = None,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     json: options.Json = False,
 ) -> None:
     """Fit a readable rule to labelled rows, or find the effects on a label that is a number.
@@ -61,6 +63,8 @@ def command(
         noise=noise,
         seed=seed,
         goal=goal,
+        encoding=encoding,
+        sheet=sheet,
     )
     if not isinstance(result, FitResult):
         numbers.finish_fit(result, out, plot, json)

@@ -67,6 +67,8 @@ def command(
         bool, Option("--retry-missing", help="Run again the rows that got no label.")
     ] = False,
     restart: Annotated[bool, Option("--restart", help="Forget all earlier runs.")] = False,
+    encoding: options.Encoding = None,
+    sheet: options.Sheet = None,
     json: options.Json = False,
 ) -> None:
     """Copy a table and add a label column, from a target or by running a command for each row.
@@ -88,7 +90,9 @@ def command(
                 "--timeout, --match, --restart, --retry-missing and exit statuses need --command"
             )
         refuse_overwriting_target(out, arguments[0])
-        written = label(arguments[0], arguments[1], out, noise=noise, seed=seed)
+        written = label(
+            arguments[0], arguments[1], out, noise=noise, seed=seed, encoding=encoding, sheet=sheet
+        )
     else:
         if noise:
             raise InputError("--noise is for a TARGET. Leave it out with --command.")
@@ -108,6 +112,8 @@ def command(
                     retry_missing=retry_missing,
                     restart=restart,
                     progress=report,
+                    encoding=encoding,
+                    sheet=sheet,
                 )
         except KeyboardInterrupt:
             output.tell("Interrupted. Finished labels are kept: repeat the command to resume.")

@@ -15,6 +15,13 @@ Target = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on stdout, and nothing else.")]
 Noise = Annotated[float, Option("--noise", help="The chance that a label is flipped; below 0.5.")]
+Encoding = Annotated[
+    str | None,
+    Option("--encoding", help="The table's code page, if it is one such as cp1251 or gbk."),
+]
+Sheet = Annotated[
+    str | None, Option("--sheet", help="The workbook's sheet, by name or position from 0.")
+]
 Seed = Annotated[int, Option("--seed", help="The seed from which all randomness flows.")]
 Jobs = Annotated[
     int | None, Option("--jobs", help="How many to run at once. The default is one a core.")

@@ -77,14 +77,17 @@ class Dataset:
         columns = [position[name] for name in names]
         x = self.x.take(columns, axis=1)
         missing = None if self.missing is None else self.missing.take(columns, axis=1)
-        return replace(self, space=space_of(names, x), x=x, missing=missing)
+        space = space_of(names, x)
+        if len(names) == self.space.d:
+            space = InputSpace.of_bits(names, self.space.options).requiring(*self.space.require)
+        return replace(self, space=space, x=x, missing=missing)
 
 
 def space_of(names: Sequence[str], x: Bits) -> InputSpace:
     """Bits named `column=value` are an option where every row has just one of them on."""
     groups = defaultdict(list)
     for j, name in enumerate(names):
-        if "=" in name[1:]:
+        if "=" in name[1:-1]:
             groups[name[: name.index("=", 1)]].append(j)
     taken = set(names)
     options = {
@@ -115,9 +118,19 @@ def join(parts: Sequence[Dataset]) -> Dataset:
         column: [cell for p in parts for cell in p.bookkeeping.get(column) or [""] * len(p.x)]
         for column in {column: None for part in parts for column in part.bookkeeping}
     }
+    # Only what holds of every part holds of the whole.
+    options = {
+        k: v for k, v in first.space.options.items() if all(k in p.space.options for p in parts)
+    }
+    require = [text for text in first.space.require if all(text in p.space.require for p in parts)]
+    categories = {
+        column: list(dict.fromkeys(v for p in parts for v in p.categories.get(column, ())))
+        for column in first.categories
+    }
     return replace(
         first,
-        space=space_of(first.names, x),
+        space=InputSpace.of_bits(first.names, options).requiring(*require),
+        categories=categories,
         x=x,
         y=np.concatenate([part.y for part in parts]),
         missing=missing,

@@ -14,6 +14,8 @@ from shiftlearn.core.bits import Array, Bits, as_array, as_bits, as_indices, as_
 from shiftlearn.core.errors import InputError, ShiftlearnError
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.core.storable import Storable
+from shiftlearn.core.tables.frames import is_frame
+from shiftlearn.core.tables.matching import rows_by_name
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist, default_names
 
@@ -26,10 +28,15 @@ class NoFormula(InputError):
 
 
 class Function(Storable):
-    """A map from rows of `d` bits to labels: call it on an (n, d) array to get n of them."""
+    """A map from rows of `d` bits to labels: call it on an (n, d) array to get n of them.
+
+    A data frame's columns are matched by name, and it needs only those that the function reads.
+    """
 
     # The groups of inputs `NAME=value` of which one is on, which formulas word as sets of values.
     options: Mapping[str, Sequence[str]] = MappingProxyType({})
+    # The values that each column of categories held in the fit. Any other gets a notice.
+    seen: Mapping[str, Sequence[str]] = MappingProxyType({})
 
     def __init__(self, d: int) -> None:
         if isinstance(d, bool) or not isinstance(d, int | np.integer):
@@ -38,6 +45,8 @@ class Function(Storable):
         self.d = int(d)
 
     def __call__(self, x: ArrayLike) -> Array:
+        if is_frame(x):
+            return self.evaluate(rows_by_name(x, self.names, self.reads(), self.seen))
         return self.evaluate(as_rows(x, self.d))
 
     def __repr__(self) -> str:

@@ -31,7 +31,9 @@ class Rules(Function):
 
     def output(self, index: int) -> BooleanFunction:
         """One of the rules, with the inputs' names."""
-        return self.parts[index].named(self.names, self.options)
+        part = self.parts[index].named(self.names, self.options)
+        part.seen = self.seen
+        return part
 
     def evaluate(self, x: Bits) -> Bits:
         return np.column_stack([part.evaluate(x) for part in self.parts])

@@ -1,10 +1,12 @@
 """Reading users' files within the size limit, and our own versioned JSON."""
 
-import gzip
+import bz2
 import io
 import json
+import lzma
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,12 +23,18 @@ from shiftlearn.io.pinned import pinned_content
 
 _BLOCK = 1 << 20
 _DEFLATE_RATIO = 1032  # the most that one byte of gzip can expand to
+# Each kind of compression, by how its files start.
+_UNPACKERS: dict[str, tuple[bytes, Callable[[Any], io.BufferedIOBase]]] = {
+    "gzip": (rb"\x1f\x8b", lambda file: gzip_ng.GzipFile(fileobj=file)),  # type: ignore[no-untyped-call]
+    "xz": (rb"\xfd7zXZ\0|\x5d\0\0", lzma.LZMAFile),
+    "bzip2": (rb"BZh\d(1AY&SY|\x17rE8P)", bz2.BZ2File),
+}
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"]
-_SAMPLE = 6 << 20  # the bytes that show a file's encoding
+_SAMPLE = 5 << 20  # the bytes that show a file's encoding
 
 
 def read_bytes(path: PathLike) -> bytes:
-    """A file's content, unpacked if it is gzipped."""
+    """A file's content, unpacked if it is compressed."""
     with opened(path) as file:
         return file.read()
 
@@ -44,7 +52,7 @@ def as_text(file: io.BufferedReader, encoding: str | None = None) -> io.TextIOWr
     usual = "utf-8" if found["encoding"] in ("ascii", None) else found["encoding"]
     try:
         return io.TextIOWrapper(file, encoding or usual, "replace")
-    except LookupError:
+    except (LookupError, ValueError):
         raise InputError(f"there is no encoding {encoding!r}. Try cp1251, gbk or cp932.") from None
 
 
@@ -58,7 +66,12 @@ def read_json(path: PathLike) -> Any:
 
 def ending(path: PathLike) -> str:
     """The suffix that names a file's format: .blif for adder.BLIF.gz."""
-    return Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+    return Path(re.sub(r"\.(gz|xz|lzma|bz2)$", "", os.fspath(path).lower())).suffix
+
+
+def is_workbook(start: bytes) -> bool:
+    """Whether a file starts as .xlsx, .ods or .xls does."""
+    return start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
 class _Limited(io.RawIOBase):
@@ -73,7 +86,7 @@ class _Limited(io.RawIOBase):
     def readinto(self, buffer: Any) -> int:
         count = self._source.readinto(buffer)
         self._size += count
-        _require_size(self._size, self._path)
+        require_size(self._size, self._path)
         return count
 
 
@@ -83,40 +96,43 @@ def opened(path: PathLike) -> Iterator[io.BufferedReader]:
     if (content := pinned_content(path)) is not None:
         yield io.BufferedReader(io.BytesIO(content), _SAMPLE)
         return
+    kind = None
     try:
         with Path(path).open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            _require_size(size, path)
-            packed = file.peek(2)[:2] == b"\x1f\x8b"
-            if packed and size * _DEFLATE_RATIO > MAX_FILE_BYTES:
-                _measure_gzip(file, size, path)
-            yield io.BufferedReader(_Limited(_unpacked(file) if packed else file, path), _SAMPLE)
-    except (gzip.BadGzipFile, EOFError, zlib_ng.error) as error:  # type: ignore[misc]
-        raise InputError(f"{path} is a damaged gzip file ({error}). Fetch it again.") from None
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+            size, start = os.fstat(file.fileno()).st_size, file.peek(10)
+            require_size(size, path)
+            kind = next((k for k, (mark, _) in _UNPACKERS.items() if re.match(mark, start)), None)
+            if kind and file.seekable():
+                _measure(file, kind, size, path)
+            source = _UNPACKERS[kind][1](file) if kind else file
+            yield io.BufferedReader(_Limited(source, path), _SAMPLE)
+    except UnicodeError as error:
+        raise InputError(f"{path} is not in that encoding ({error}). Check --encoding.") from None
+    except (OSError, EOFError, lzma.LZMAError, zlib_ng.error) as error:  # type: ignore[misc]
+        if cause := getattr(error, "strerror", None):
+            raise InputError(f"cannot read {path}: {cause}. Check the path.") from None
+        raise InputError(f"{path} is a damaged {kind} file ({error}). Fetch it again.") from None
 
 
-def _measure_gzip(file: io.BufferedReader, size: int, path: PathLike) -> None:
+def _measure(file: io.BufferedReader, kind: str, size: int, path: PathLike) -> None:
     """Refuse a file that would unpack past the limit, without keeping any of it."""
-    # The trailer gives the size modulo 4 GiB, and only for the last member: a lower bound.
-    file.seek(-4, os.SEEK_END)
-    if MAX_FILE_BYTES < int.from_bytes(file.read(4), "little") <= size * _DEFLATE_RATIO:
-        raise InputError(
-            f"{path} unpacks past the limit of 1 GiB for an input file, or was cut short"
-        )
+    if kind == "gzip":
+        if size * _DEFLATE_RATIO <= MAX_FILE_BYTES:
+            return
+        # The trailer gives the size modulo 4 GiB, and only for the last member: a lower bound.
+        file.seek(-4, os.SEEK_END)
+        if MAX_FILE_BYTES < int.from_bytes(file.read(4), "little") <= size * _DEFLATE_RATIO:
+            raise InputError(
+                f"{path} unpacks past the limit of 1 GiB for an input file, or was cut short"
+            )
     file.seek(0)
-    unpacked, scrap = _Limited(_unpacked(file), path), bytearray(_BLOCK)
+    unpacked, scrap = _Limited(_UNPACKERS[kind][1](file), path), bytearray(_BLOCK)
     while unpacked.readinto(scrap):
         pass
     file.seek(0)
 
 
-def _unpacked(file: io.BufferedReader) -> io.BufferedIOBase:
-    return gzip_ng.GzipFile(fileobj=file)  # type: ignore[no-untyped-call]
-
-
-def _require_size(size: int, path: PathLike) -> None:
+def require_size(size: int, path: PathLike) -> None:
     if size > MAX_FILE_BYTES:
         raise InputError(f"{path} is past the limit of 1 GiB for an input file")
 

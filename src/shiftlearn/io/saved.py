@@ -18,6 +18,8 @@ def save_function(function: Function, path: PathLike, about: dict[str, Any] | No
     body = {"about": about or {}, "inputs": function.names, "function": to_plain(function)}
     if function.options:
         body["options"] = function.options
+    if function.seen:
+        body["seen"] = function.seen
     write_document(path, "rule", VERSION, body)
 
 
@@ -25,14 +27,20 @@ def load_function(path: PathLike) -> Function:
     document = read_document(path, "rule", VERSION)
     try:
         function: Function = from_plain(document.get("function"), Function)
-        names, options = document.get("inputs"), document.get("options", {})
-        if not isinstance(options, dict):
-            raise InputError("its options must be an object")
-        return function.named(
-            names if isinstance(names, list) else [], InputSpace((), options).options
+        names = document.get("inputs")
+        function = function.named(
+            names if isinstance(names, list) else [], _values(document, "options")
         )
+        function.seen = _values(document, "seen")
+        return function
     except InputError as error:
         raise InputError(f"{path} is not a valid rule: {error}") from None
+
+
+def _values(document: dict[str, Any], key: str) -> dict[str, tuple[str, ...]]:
+    if not isinstance(columns := document.get(key, {}), dict):
+        raise InputError(f"its key '{key}' must hold an object")
+    return {name: InputSpace((), {name: values}).options[name] for name, values in columns.items()}
 
 
 def save_distribution(

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 import re
 
 import numpy as np
@@ -61,6 +63,9 @@ MESSY = {
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "gzip": gzip.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "R's row names": "\n".join([HEADER, *(f'"{i}",{row}' for i, row in enumerate(BODY.split()))]),
     "no last newline": CLEAN.rstrip(),
     "quoted": re.sub(r"[^,\n]+", r' "\g<0>" ', CLEAN),
     "no-break spaces": written("0\xa0", "\xa01"),
@@ -120,7 +125,7 @@ def test_a_design_keeps_constant_inputs_and_its_bookkeeping(read):
 
 
 def test_categories_become_named_inputs(read):
-    rows = "maven,sql,x,0\nGradle,mongo,,1\nMAVEN,,x,1\ngradle,redis,,0\n" * 2
+    rows = "maven,sql,x,0\nGradle,mongo,,1\nmaven,,x,1\nGradle,redis,,0\n" * 2
     table = read("tool,db,tick,label\n" + rows)
     assert table.names == ("tool=maven", "db=mongo", "db=redis", "db=sql", "tick=x")
     expected = [[1, 0, 0, 1, 1], [0, 1, 0, 0, 0], [1, 0, 0, 0, 1], [0, 0, 1, 0, 0]]
@@ -142,6 +147,7 @@ def test_ignored_columns_are_named(read):
         (("1", "0", "1.0"), {"positive": "0"}, [0, 1, 0]),
         (("cat", "dog", "dog"), {}, [1, 0, 0]),
         (("cat", "dog", "hen"), {"positive": "dog"}, [0, 1, 0]),
+        (("3.1", "3.10", "3.9"), {"positive": "3.10"}, [0, 1, 0]),
         (("2", "2.5", "1e3"), {"threshold": 2}, [0, 1, 1]),
         (('"1,5"', '"1,234"', "1.234"), {"threshold": 2}, [0, 0, 1]),
         (('"1,234.5"', '"1,234"', "1.234"), {"threshold": 2}, [1, 1, 0]),
@@ -245,3 +251,58 @@ def test_public_tables_agree_with_pandas(corpus, name, options, pandas_options, 
     cells = frame.iloc[:, inputs].astype(str).isin(["1", "y", "True"]).to_numpy()
     assert np.array_equal(table.x[:, : cells.shape[1]], cells)
     assert np.array_equal(table.bits, label(frame))
+
+
+def test_categories_stay_as_typed(read):
+    rows = "3.1,-O,TRUE,4,0\n3.10,-o,true,4.0,1\n3.9,-g,auto,8,0\n" * 2
+    with pytest.warns(ShiftlearnWarning, match="'-O' and '-o' differ only in case"):
+        table = read("python,flag,lto,jobs,label\n" + rows)
+    assert table.space.options == {"python": ("3.1", "3.10", "3.9"), "flag": ("-g", "-O", "-o")}
+    assert table.space.switches == ("lto=TRUE", "jobs=8")
+    assert table.x[:2].tolist() == [[1, 0, 0, 0, 1, 0, 1, 0], [0, 1, 0, 0, 0, 1, 1, 0]]
+    assert table.categories["jobs"] == ["4", "8"]
+
+
+@pytest.mark.parametrize("remarks", [{}, {7: "ran twice"}, {450: "ask Sam", 3: "x", 9: "y z"}])
+def test_a_last_column_of_notes_is_not_the_label(read, remarks):
+    rows = (f"{i % 2},{i // 2 % 2},{int(i % 4 == 3)},{remarks.get(i, '')},\n" for i in range(500))
+    table = read("a,b,crashes,notes,more\n" + "".join(rows))
+    assert table.outputs == ("crashes",) and table.bits.sum() == 125
+
+
+def test_a_label_that_starts_late_is_still_the_label(read):
+    rows = (f"{i % 2},{i // 2 % 2},{i % 2 if i >= 450 else ''}\n" for i in range(500))
+    table = read("a,b,crashes\n" + "".join(rows))
+    assert table.outputs == ("crashes",) and table.labelled.sum() == 50
+    assert read("a,b,result\n0,1,\n1,1,\n").outputs == ("result",)
+
+
+def test_a_table_from_r_leaves_out_its_row_names(read):
+    table = read('"a" "b" "label"\n"1" TRUE FALSE FALSE\n"2" TRUE TRUE TRUE\n"3" NA TRUE FALSE\n')
+    assert (table.names, table.x.tolist()) == (("a", "b"), [[1, 0], [1, 1], [0, 1]])
+    assert table.bits.tolist() == [0, 1, 0]
+
+
+def test_a_code_page_is_given(read):
+    content = CLEAN.replace("größe", "кэш").encode("cp1251")
+    assert read(content, encoding="cp1251").names[0] == "кэш"
+    with pytest.warns(ShiftlearnWarning, match="--encoding"):
+        read(content, encoding="utf-8")
+    for name in ("klingon", "hex", "utf-16"):
+        with pytest.raises(InputError, match="encoding"):
+            read(content, encoding=name)
+
+
+def test_several_labels_and_numbers(read):
+    text = "a,crash,ms\n0,0,1.5\n1,1,failed\n0,,2e3\n1,0,\n1,0,7\n"
+    table = read(text, label=["crash", "ms"], numeric=None)
+    assert (table.names, table.outputs) == (("a",), ("crash", "ms"))
+    expected = [[0, 1.5], [1, np.nan], [np.nan, 2000], [0, np.nan], [0, 7]]
+    assert np.array_equal(table.y, expected, equal_nan=True)
+
+
+def test_a_large_table_of_words_reads_as_written(read):
+    x = np.random.default_rng(1).integers(2, size=(3000, 40))
+    rows = (",".join([f"run {i}", *np.where(row, "yes", " no")]) for i, row in enumerate(x))
+    table = read("\n".join(["id," + ",".join(f"f{j}" for j in range(39)) + ",label", *rows]))
+    assert np.array_equal(table.x, x[:, :-1]) and np.array_equal(table.bits, x[:, -1])

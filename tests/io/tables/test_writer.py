@@ -1,12 +1,10 @@
 import csv
 
 import numpy as np
-import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from shiftlearn.core.errors import InputError
-from shiftlearn.io.tables.names import read_names
+from shiftlearn.io.tables.labelling import label_table
 from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.writer import write_table
 
@@ -32,11 +30,7 @@ def test_a_table_of_bits_alone(tmp_path):
     assert (tmp_path / "t.csv").read_bytes() == b"a,b\n1,0\n0,1\n"
 
 
-def test_a_list_of_names(tmp_path):
-    path = tmp_path / "names.txt"
-    path.write_bytes("# flags\r\n -O2 \r\n\r\ngröße\r\nuse cache".encode("utf-16"))
-    assert read_names(path) == ("-O2", "größe", "use cache")
-    for text, message in [("a\nb\na\n", "line 3: 'a' is also on line 1"), ("\n", "no names")]:
-        path.write_text(text)
-        with pytest.raises(InputError, match=message):
-            read_names(path)
+def test_a_label_is_never_replaced_by_an_empty_cell(tmp_path):
+    (tmp_path / "q.csv").write_text("a,label\n0,fail\n,fail\n,\n1,\n")
+    label_table(tmp_path / "q.csv", tmp_path / "l.csv", ["a"], np.arange(1), lambda x: x)
+    assert (tmp_path / "l.csv").read_text() == "a,label\n0,0\n,fail\n1,1\n"

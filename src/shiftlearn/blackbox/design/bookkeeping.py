@@ -6,18 +6,17 @@
 
 import re
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from shiftlearn.blackbox.design.layout import Batch, Role
-from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.bits import Array
 from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError, notice
+from shiftlearn.io.tables.checksums import COLUMNS, checks, row_ids
 
 VERSION = 1
-COLUMNS = ("_id", "_batch", "_role", "_check")
 
 _ROLE = re.compile(r"(free|near)|(walk|audit)-(\d{1,9})-(\d{1,9})-(\d{1,9})")
 _BATCH = re.compile(r"v(\d{1,9})-([a-z]+)-\w+")
@@ -34,15 +33,8 @@ def describe(batch: Batch, method: str) -> dict[str, list[str]]:
         )
     ]
     ids, tags = [str(i) for i in range(len(roles))], [tag] * len(roles)
-    return dict(zip(COLUMNS, (ids, tags, roles, _checks(batch.x, ids, tags, roles)), strict=True))
-
-
-def _checks(x: Bits, *columns: Sequence[str]) -> list[str]:
-    # The letter keeps a spreadsheet from reading a checksum as a number.
-    return [
-        f"h{zlib.crc32(' '.join(cells).encode(), zlib.crc32(row)):08x}"
-        for row, *cells in zip(np.packbits(x, axis=1), *columns, strict=True)
-    ]
+    cells = {"_id": ids, "_batch": tags, "_role": roles}
+    return cells | {"_check": checks(batch.x, cells)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,33 +55,28 @@ def is_design(table: Dataset) -> bool:
     return len(present) == len(COLUMNS)
 
 
-def _ids(table: Dataset) -> list[str]:
-    """A program that read them as numbers may have written 7 back as 7.0."""
-    return [re.sub(r"\.0+$", "", text) for text in table.bookkeeping["_id"]]
-
-
 def verified(table: Dataset) -> Dataset:
     """Refuse a design whose rows are not as `design` wrote them. Any other table passes."""
     if not is_design(table):
         return table
-    ids, (tags, roles, checks) = _ids(table), (table.bookkeeping[name] for name in COLUMNS[1:])
+    tags, roles, written = (table.bookkeeping[name] for name in COLUMNS[1:])
     for tag in set(tags):
         if (match := _BATCH.fullmatch(tag)) and int(match[1]) > VERSION:
             raise InputError(
                 f"{table.source} is a design of format version {match[1]}, and this shiftlearn "
                 f"reads up to {VERSION}. Upgrade shiftlearn."
             )
-    expected = _checks(table.x, ids, tags, roles)
+    expected = checks(table.x, table.bookkeeping)
     edited = [
         row
-        for row, check in enumerate(checks)
+        for row, check in enumerate(written)
         if check != expected[row]
         or not (_ROLE.fullmatch(roles[row]) and _BATCH.fullmatch(tags[row]))
     ]
     plain = "To fit it as a plain table, delete the columns that start with _."
     if table.additions:
         plain = f"An input that stands after _check must move back to its place. {plain}"
-    if len(edited) > max(1, 0.9 * len(checks)):
+    if len(edited) > max(1, 0.9 * len(written)):
         raise InputError(
             f"{table.source}: the inputs were edited, since almost no row matches its _check. Undo "
             f"any move or removal of a column, and --ignore any that was added. {plain}"
@@ -107,7 +94,7 @@ def verified(table: Dataset) -> Dataset:
 def recover(data: Dataset, usable: Array) -> Recovered:
     """Locate the `usable` rows in their verified designs. Any other rows are independent."""
     keyed: dict[tuple[str, str, int], tuple[int, str]] = {}
-    columns, ids = data.bookkeeping, _ids(data) if is_design(data) else []
+    columns, ids = data.bookkeeping, row_ids(data.bookkeeping) if is_design(data) else []
     for row in np.flatnonzero(usable).tolist():
         if ids and ids[row]:
             keyed.setdefault((columns["_batch"][row], ids[row], 0), (row, columns["_role"][row]))

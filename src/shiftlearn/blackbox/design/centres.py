@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.bits import Bits, as_bits, as_rows
+from shiftlearn.core.bits import Bits
 from shiftlearn.core.errors import InputError, suggest
 from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.core.tables.frames import as_batch
+from shiftlearn.core.tables.matching import rows_by_name
 from shiftlearn.io.files import ending, read_json
 from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.sheet import Sheet
@@ -23,7 +24,7 @@ def resolve_centres(around: Centres, space: InputSpace) -> Bits:
     if isinstance(around, Mapping):
         return _of_setting(around, space, "around")
     if not isinstance(around, str | os.PathLike):
-        if not len(rows := as_rows(np.atleast_2d(as_bits(around, "around")), space.d)):
+        if not len(rows := rows_by_name(as_batch(around), space.names)):
             raise InputError("around needs at least one row")
         return rows
     if ending(around) != ".json":

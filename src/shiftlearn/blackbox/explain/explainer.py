@@ -7,10 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from shiftlearn.blackbox.explain.strategy import Brief, Explanation, Strategy
-from shiftlearn.core.bits import Array, Bits, as_array, as_bits, as_rows, row_keys, seeded
+from shiftlearn.core.bits import Array, Bits, as_bits, row_keys, seeded
 from shiftlearn.core.errors import InputError, notice, suggest
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.core.tables.frames import as_batch, is_frame
+from shiftlearn.core.tables.matching import rows_by_name
 from shiftlearn.io.spaces import SpaceLike, read_row, resolve_space
 
 # Each is imported on use, so that one goal does not wait for the libraries of another.
@@ -91,7 +93,7 @@ class Explainer:
 
         The rows need not have been asked for, and may come in any order.
         """
-        x = as_rows(np.atleast_2d(as_array(rows, "rows")), self.space.d)
+        x = rows_by_name(as_batch(rows), self.space.names)
         y = self._checked_answers(answers, len(x))
         if not (valid := self.space.valid(x)).all():
             broken = self.space.broken(x[valid.argmin()])[0]
@@ -133,6 +135,8 @@ def _one_row(row: ArrayLike | None, role: str, space: InputSpace) -> Bits | None
     """From bits, from a dict of values, or from the ROW of the command line."""
     if row is None or isinstance(row, str):
         return None if row is None else read_row(row, space)
+    if hasattr(row, "to_frame") or is_frame(row):
+        row = rows_by_name(as_batch(row), space.names)
     bits = space.encode(row) if isinstance(row, dict) else as_bits(row, f"the {role} row")
     if bits.shape not in ((space.d,), (1, space.d)):
         raise InputError(f"the {role} row must have shape ({space.d},), not {bits.shape}")
@@ -142,7 +146,7 @@ def _one_row(row: ArrayLike | None, role: str, space: InputSpace) -> Bits | None
 
 
 def _valid_candidates(candidates: ArrayLike, space: InputSpace) -> Bits:
-    rows = as_rows(candidates, space.d)
+    rows = rows_by_name(candidates, space.names)
     if not (valid := space.valid(rows)).any():
         raise InputError("candidates must hold at least one valid row")
     if not valid.all():

@@ -42,12 +42,15 @@ def fit(
     noise: float | None = None,
     seed: int = 0,
     goal: str | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
 ) -> "FitResult | NumericFit":
     """Fit a rule, and audit it on rows that are kept from the fit.
 
-    `data` is one table's path or several, or else a design or an (n, d) array of bits with its
-    labels `y`, in which NaN is a missing label. `label`, `positive`, `threshold` and `ignore` say
-    how to read a file. `noise` declares the chance of a wrong label, where it is known.
+    `data` is one table's path or several, or a data frame, or else a design or an (n, d) array of
+    bits with its labels `y`, in which NaN is a missing label. `label`, `positive`, `threshold`,
+    `ignore`, `encoding` and `sheet` say how to read a table. `noise` declares
+    the chance of a wrong label, where it is known.
 
     Labels that are numbers get their effects instead, and the setting that is best for `goal`,
     which is minimize or maximize.
@@ -59,7 +62,15 @@ def fit(
     """
     numeric = True if method == "numeric" or goal else None if method == "auto" else False
     dataset = as_dataset(
-        data, y, label=label, positive=positive, threshold=threshold, ignore=ignore, numeric=numeric
+        data,
+        y,
+        label=label,
+        positive=positive,
+        threshold=threshold,
+        ignore=ignore,
+        numeric=numeric,
+        encoding=encoding,
+        sheet=sheet,
     )
     if numeric or (numeric is None and dataset.numeric):
         from shiftlearn.blackbox.fit.numeric.fitting import fit_numbers
@@ -68,7 +79,9 @@ def fit(
             raise InputError("--noise and that --method are for labels that are bits, not numbers")
         if len(values := np.unique(dataset.y[dataset.labelled])) == 1:
             raise InputError(f"every label is {values[0]:g}, so there is nothing to explain")
-        return fit_numbers(dataset, goal, seed)
+        result = fit_numbers(dataset, goal, seed)
+        result.rule.seen = dataset.categories
+        return result
     as_bits(dataset.y[dataset.labelled], "labels")
     return fit_dataset(dataset, method, noise, seed)
 
@@ -81,4 +94,5 @@ def fit_dataset(data: Dataset, method: str, noise: float | None, seed: int) -> F
     method = "parity" if method == "auto" and rows.methods == {"parity"} else method
     batch, y = Batch(data.x[rows.order], rows.roles, rows.places), data.bits[rows.order]
     learned = learn_from(batch, y, fitter_for(method), seeded(seed, "fit"), data.names, noise)
+    learned.function.seen = data.categories
     return FitResult(learned.function, method, learned, labels=len(y), coding=data.coding)

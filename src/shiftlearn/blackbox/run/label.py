@@ -27,6 +27,8 @@ def label(
     d: int | None = None,
     noise: float = 0.0,
     seed: int = 0,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
 ) -> Labelled:
     """Copy the table `queries` to `out`, with the target's labels in a column named `label`.
 
@@ -51,8 +53,19 @@ def label(
     columns: Callable[[Bits], Array] = evaluate
     if isinstance(source, RealFunction):
         outputs, columns = numeric_columns(source, noise, rng)
+    seen = getattr(source, "seen", None)
     with keeping_labels(out):
-        written = label_table(queries, out, inputs, source.reads(), columns, outputs)
+        written = label_table(
+            queries,
+            out,
+            inputs,
+            source.reads(),
+            columns,
+            outputs,
+            seen=seen,
+            encoding=encoding,
+            sheet=sheet,
+        )
     if written.missing:
         notice(f"No label for {written.missing:,} of {written.rows:,} rows: an input is missing.")
     return written
@@ -73,6 +86,8 @@ def label_with_command(
     retry_missing: bool = False,
     restart: bool = False,
     progress: Report | None = None,
+    encoding: str | None = None,
+    sheet: str | int | None = None,
 ) -> CommandLabelled:
     """Run a shell line for each row of `queries`, and copy the table to `out` with labels.
 
@@ -92,4 +107,6 @@ def label_with_command(
         retry_missing=retry_missing,
         restart=restart,
         progress=progress,
+        encoding=encoding,
+        sheet_name=sheet,
     )

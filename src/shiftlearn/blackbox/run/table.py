@@ -31,6 +31,7 @@ from shiftlearn.core.tables.vocabulary import ABSENT
 from shiftlearn.io.tables.labelling import Labelled, write_labelled
 from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.sheet import Sheet
+from shiftlearn.io.tables.writer import refuse_workbook
 
 _LONG_SECONDS = 60  # work that takes longer is announced
 _RUNS_BEFORE_CLASH_CHECK = 200  # a longer table is checked early, before days are spent on it
@@ -56,15 +57,18 @@ def run_table(
     retry_missing: bool,
     restart: bool,
     progress: Report | None,
+    encoding: str | None = None,
+    sheet_name: str | int | None = None,
 ) -> CommandLabelled:
     require_range("--jobs", jobs, 1, MOST_JOBS)
     if Path(out).is_dir():
         raise InputError(f"cannot write {out}: it is a folder. Choose another path.")
-    table = read_table(queries, labelled=False)
+    refuse_workbook(out)
+    table = read_table(queries, labelled=False, encoding=encoding, sheet=sheet_name)
     if table.additions:
         verified(table)  # one of them may be an input that was moved, and would go unset
     # The rows are held, because the file may change in the hours that the runs can take.
-    sheet = Sheet(queries)
+    sheet = Sheet(queries, encoding, sheet_name)
     blocks = list(sheet.blocks())
     cells = {
         column.name: [cell.strip() for block in blocks for cell in block.cells(column.position)]

@@ -71,6 +71,7 @@ class Grid(ABC):
     path: PathLike  # what messages call it
     columns: list[Column]
     has_header: bool = True
+    has_row_names: bool = False
 
     @abstractmethod
     def blocks(self) -> Iterator[Block]: ...

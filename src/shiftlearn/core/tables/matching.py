@@ -1,20 +1,22 @@
 """Finding a known function's inputs among a table's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.bits import Array, Bits, as_rows
 from shiftlearn.core.errors import InputError, at_line, excerpt, notice, suggest
 from shiftlearn.core.tables import words
+from shiftlearn.core.tables.categories import MISSING, Categories
+from shiftlearn.core.tables.frames import Frame, frame_columns, is_frame
 from shiftlearn.core.tables.grid import Block, Column, Grid
 from shiftlearn.core.tables.vocabulary import (
     ABSENT,
     MANY,
     Vocabulary,
     bit_table,
-    equality_table,
     translate,
 )
 
@@ -27,6 +29,26 @@ class Source:
     category: str | None = None
 
 
+def rows_by_name(
+    x: Any,
+    names: Sequence[str],
+    read: Array | None = None,
+    seen: Mapping[str, Sequence[str]] | None = None,
+) -> Bits:
+    """Checked rows of bits, from an array or from a data frame, which needs only those `read`."""
+    if not is_frame(x):
+        return as_rows(x, len(names))
+    frame, read = Frame(frame_columns(x)), np.arange(len(names)) if read is None else read
+    if not len(frame.block.lines):
+        return np.zeros((0, len(names)), dtype=np.uint8)
+    reader = InputReader(frame, len(names), match_inputs(frame, names, read, ()), read, seen)
+    rows, incomplete = reader.read(frame.block)
+    reader.report_unseen()
+    if count := int(incomplete.sum()):
+        notice(f"{count:,} of {len(rows):,} rows have an input with no value, which counts as 0.")
+    return rows
+
+
 def match_inputs(
     sheet: Grid, inputs: Sequence[str], read: Array, outputs: Sequence[str]
 ) -> dict[int, Source]:
@@ -35,7 +57,7 @@ def match_inputs(
     named = {i: source for i, name in enumerate(inputs) if (source := _by_name(name, columns))}
     repeats = len(set(inputs)) < d
     if len(named) == d and not repeats:
-        _refuse_repeated_columns(sheet, set(inputs) - set(outputs))
+        refuse_repeated_columns(sheet, set(inputs) - set(outputs))
         return named
     plain = [c for c in sheet.columns if not (c.is_bookkeeping or c.is_label)]
     if outputs and [column.name for column in plain[-len(outputs) :]] == list(outputs):
@@ -49,8 +71,8 @@ def match_inputs(
         if not nameless:
             notice(f"{sheet.path} does not name every input, so columns are matched by position.")
         return {i: Source(column) for i, column in enumerate(plain)}
-    if not nameless and not repeats and named and all(i in named for i in read.tolist()):
-        _refuse_repeated_columns(sheet, set(inputs) - set(outputs))
+    if sheet.has_header and not repeats and named and all(i in named for i in read.tolist()):
+        refuse_repeated_columns(sheet, set(inputs) - set(outputs))
         return named
     absent = next((inputs[i] for i in [*read.tolist(), *range(d)] if i not in named), inputs[0])
     order = "in another order" if moved else f"{len(plain):,} in number"
@@ -66,11 +88,11 @@ def _by_name(name: str, columns: dict[str, Column]) -> Source | None:
         return Source(column)
     for at, character in enumerate(name):
         if character == "=" and (column := columns.get(name[:at])):
-            return Source(column, words.meaning(name[at + 1 :]))
+            return Source(column, name[at + 1 :])
     return None
 
 
-def _refuse_repeated_columns(sheet: Grid, names: set[str]) -> None:
+def refuse_repeated_columns(sheet: Grid, names: set[str]) -> None:
     seen = set()
     for column in sheet.columns:
         if column.name in seen and column.name in names and not column.is_label:
@@ -81,32 +103,83 @@ def _refuse_repeated_columns(sheet: Grid, names: set[str]) -> None:
 
 
 class InputReader:
-    """Turns blocks into rows of d bits. An input with no source is 0."""
+    """Turns blocks into rows of d bits. An input with no source is 0.
 
-    def __init__(self, sheet: Grid, d: int, sources: dict[int, Source], read: Array) -> None:
-        self._path = sheet.path
-        self._sources = sources
-        self._read = read
+    `seen` has the values that a rule's columns of categories held when it was fitted. If the
+    sources' categories are `declared`, any other value is an error.
+    """
+
+    def __init__(
+        self,
+        sheet: Grid,
+        d: int,
+        sources: dict[int, Source],
+        read: Array,
+        seen: Mapping[str, Sequence[str]] | None = None,
+        *,
+        declared: bool = False,
+    ) -> None:
+        self._path, self._read, self._declared = sheet.path, read, declared
+        self._bits = {i: source.column for i, source in sources.items() if source.category is None}
         self._vocabulary = Vocabulary(len(sheet.columns))
         self._columns = np.zeros(d, dtype=np.int64)
-        self._columns[list(sources)] = [source.column.position for source in sources.values()]
+        self._columns[list(self._bits)] = [column.position for column in self._bits.values()]
         self._tables = np.zeros((d, MANY + 1), dtype=np.uint8)
+        self._tests: dict[Column, dict[int, str]] = {}
+        for i, source in sources.items():
+            if source.category is not None:
+                self._tests.setdefault(source.column, {})[i] = source.category
+        self._seen, self._categories = seen or {}, {}
+        for column, tests in self._tests.items():
+            known = dict.fromkeys([*tests.values(), *self._seen.get(column.name, ())])
+            self._categories[column] = Categories(list(known), complete=declared)
 
     def read(self, block: Block) -> tuple[Bits, Array]:
         """The rows, and which of them lack an input that matters."""
-        codes = self._vocabulary.encode(block)
-        if self._vocabulary.changed:
-            for i, source in self._sources.items():
-                self._tables[i] = self._table(source)
-        cells = translate(codes, self._columns, self._tables)
+        cells = self.cells(block)
         return cells & np.uint8(1), (cells[:, self._read] == ABSENT).any(axis=1)
 
-    def _table(self, source: Source) -> Array:
-        values, name = self._vocabulary.values[source.column.position], excerpt(source.column.name)
+    def cells(self, block: Block) -> Array:
+        """Each input as 0, 1 or ABSENT."""
+        codes = self._vocabulary.encode(block)
+        if self._vocabulary.changed:
+            for i, column in self._bits.items():
+                self._tables[i] = self._table(column)
+        cells = translate(codes, self._columns, self._tables)
+        for column, tests in self._tests.items():
+            categories = self._categories[column]
+            found = categories.positions(block, column.position)[:, None]
+            matches = found == [categories.values.index(value) for value in tests.values()]
+            cells[:, list(tests)] = np.where(self._declared & (found == MISSING), ABSENT, matches)
+            if self._declared and categories.unknown:
+                text, line = min(categories.unknown.items(), key=lambda item: item[1])
+                problem = f"the option {excerpt(column.name)} has no value {excerpt(text)}"
+                raise at_line(self._path, line, f"{problem}. {suggest(text, categories.values)}")
+        return cells
+
+    def report_unseen(self) -> None:
+        """Name the values, in columns that matter, of which the function knows nothing."""
+        read = set(self._read.tolist())
+        for column, categories in self._categories.items():
+            if not read & self._tests[column].keys():
+                continue
+            place = f"{self._path}: the column {excerpt(column.name)} holds"
+            for text, value in categories.recased.items():
+                notice(f"{place} {excerpt(text)}, which is read as {excerpt(value)}.")
+            unseen = sorted(categories.unknown, key=categories.unknown.__getitem__)
+            if len(categories.values) == len(unseen) == 1 and column.name not in self._seen:
+                # A column of two values has one input, and the other value may not be on record.
+                unseen *= words.meaning(unseen[0]) == words.meaning(categories.values[0])
+            if unseen:
+                notice(
+                    f"{place} {words.listed([excerpt(text) for text in unseen])}, which the fit "
+                    f"never saw beside {words.listed(categories.values)}. Those labels are guesses."
+                )
+
+    def _table(self, column: Column) -> Array:
+        values, name = self._vocabulary.values[column.position], excerpt(column.name)
         if len(values) > MANY:
             raise at_line(self._path, values[-1].line, f"the column {name} has too many values")
-        if source.category is not None:
-            return equality_table(values, source.category)
         bits = [value for value in values if value.meaning in words.BITS]
         signed = {"0", "-1"} <= {value.meaning for value in bits}
         for value in values:

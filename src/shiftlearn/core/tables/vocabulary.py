@@ -1,5 +1,6 @@
 """The distinct values of every column, gathered while a table streams past."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,6 +24,10 @@ class Value:
     text: str
     meaning: str
     line: int  # where it first appears
+
+    @property
+    def category(self) -> str:
+        return words.category(self.spelling)
 
 
 class Vocabulary:
@@ -86,7 +91,8 @@ def bit_table(values: list[Value]) -> Array:
     return table
 
 
-def equality_table(values: list[Value], meaning: str) -> Array:
+def indicator(values: Iterable[Value]) -> Array:
+    """1 at the codes of these values."""
     table = np.zeros(MANY + 1, dtype=np.uint8)
-    table[[value.code for value in values if value.meaning == meaning]] = 1
+    table[[value.code for value in values]] = 1
     return table

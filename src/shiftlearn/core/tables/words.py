@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
 
 # Pairs of the word for 0 and the word for 1. A failure is the event being explained, so it is 1.
 _PAIRS = (
@@ -40,12 +41,28 @@ def meaning(cell: str) -> str:
     return word.removesuffix(".") or word
 
 
+def category(cell: str) -> str:
+    """A value as typed, so that 3.1 is not 3.10, nor -O -o. Only true and false ignore case."""
+    text = unicodedata.normalize("NFC", shown(cell))
+    if text.isalpha() and folded(text) in BITS:
+        return folded(text)
+    if _NUMBER.fullmatch(text):  # programs add a .0 or a decimal comma of their own
+        return re.sub(r"\.0+$", "", text.replace(",", "."))
+    return text
+
+
 def folded(cell: str) -> str:
     return unicodedata.normalize("NFKC", shown(cell)).casefold().replace("−", "-")
 
 
 def is_number(word: str) -> bool:
     return bool(_NUMBER.fullmatch(word))
+
+
+def listed(names: Sequence[str]) -> str:
+    """For a message, which has room for a few."""
+    more = f" and {len(names) - 5:,} more" if len(names) > 6 else ""
+    return ", ".join(names[:5] if more else names) + more
 
 
 def guarded(name: str) -> str:

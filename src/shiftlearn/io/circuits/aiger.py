@@ -2,8 +2,7 @@
 
 import io
 import re
-import warnings
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -53,8 +52,9 @@ class _Cursor:
         """The quick way, which cannot say where a mistake is."""
         start = self.stream.tell()
         try:
-            with warnings.catch_warnings(action="ignore"):
-                rows = np.loadtxt(islice(self.stream, count), np.int64, comments=None, ndmin=2)
+            # A first row of zeros spares NumPy's warning about a file with no rows.
+            lines = chain([b"0 " * width], islice(self.stream, count))
+            rows = np.loadtxt(lines, np.int64, comments=None, ndmin=2)[1:]
             if rows.shape == (count, width) and rows.min() >= 0:
                 self.line += count
                 return rows

@@ -1,6 +1,7 @@
 """From a circuit file of any format to a netlist."""
 
 import re
+from collections.abc import Callable
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError, notice
@@ -12,8 +13,10 @@ from shiftlearn.io.circuits.dimacs import parse_dimacs
 from shiftlearn.io.circuits.pla import parse_pla
 from shiftlearn.io.files import as_text, at_line, ending, opened
 
+Parser = Callable[[str, PathLike], Netlist]
+
 # The endings of each format, and a line that marks it in a file with some other ending.
-_FORMATS = (
+_FORMATS: tuple[tuple[tuple[str, ...], str, Parser], ...] = (
     ((".aig", ".aag"), r"\Aaag \d", lambda text, path: parse_aiger(text.encode(), path)),
     ((".bench",), r"^[ \t]*(?i:input|output)[ \t]*\(", parse_bench),
     ((".blif", ".eblif"), r"^[ \t]*\.(model|inputs|names)\s", parse_blif),
@@ -23,7 +26,7 @@ _FORMATS = (
 
 
 def read_netlist(path: PathLike) -> Netlist:
-    """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, gzipped or not."""
+    """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, compressed or not."""
     with opened(path) as file:
         if file.peek(4)[:4] == b"aig ":
             netlist = parse_aiger(file.read(), path)
@@ -37,17 +40,20 @@ def read_netlist(path: PathLike) -> Netlist:
     return netlist
 
 
+def parser_for(text: str, path: PathLike) -> Parser | None:
+    """The reader of the circuit in a text file, or None if it holds none."""
+    by_ending = (parse for endings, _, parse in _FORMATS if ending(path) in endings)
+    by_mark = (parse for _, mark, parse in _FORMATS if re.search(mark, text, re.MULTILINE))
+    return next(by_ending, None) or next(by_mark, None)
+
+
 def _parse_text(text: str, path: PathLike) -> Netlist:
     if not text or text.isspace():
         raise at_line(path, 1, "the file is empty. Give a file that holds a circuit.")
-    suffix = ending(path)
-    parsers = [parse for endings, _, parse in _FORMATS if suffix in endings] or [
-        parse for _, mark, parse in _FORMATS if re.search(mark, text, re.MULTILINE)
-    ]
-    if not parsers:
+    if not (parse := parser_for(text, path)):
         raise InputError(
             f"{path} is not a circuit that shiftlearn reads. Convert it to BENCH, AIGER, BLIF, PLA "
             "or DIMACS CNF. For a table of labelled rows, use 'shiftlearn fit'; to label "
             "with a script, use 'shiftlearn label --command'."
         )
-    return parsers[0](text, path)
+    return parse(text, path)

@@ -1,13 +1,19 @@
 """From a column's values to the inputs that it gives."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+
+import numpy as np
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
+from shiftlearn.core.errors import InputError, at_line, excerpt, notice
+from shiftlearn.core.limits import require_inputs, require_memory
 from shiftlearn.core.tables import words
-from shiftlearn.core.tables.vocabulary import MANY, Value, bit_table, equality_table
-from shiftlearn.io.files import at_line, excerpt
+from shiftlearn.core.tables.grid import Column
+from shiftlearn.core.tables.vocabulary import MANY, Value, bit_table, indicator, translate
+from shiftlearn.io.tables.cells import Cells
 
 MAX_CATEGORIES = 12
 _BITS_BESIDE_ZERO = {word: bit for word, bit in words.BITS.items() if word != "-1"}
@@ -20,6 +26,59 @@ class Coded:
     how: str
     inputs: dict[str, Array] = field(default_factory=dict)
     is_bits: bool = False
+    categories: tuple[str, ...] = ()
+
+
+def code_inputs(
+    columns: list[Column], cells: Cells
+) -> tuple[tuple[str, ...], Array, list[str], dict[str, list[str]]]:
+    """The inputs' names, their cells as 0, 1 or ABSENT, the coding in words, and the categories.
+
+    `cells` gives up its codes, so that a large table is not held twice.
+    """
+    path, codes = cells.path, cells.codes
+    found: dict[str, tuple[int, Array]] = {}
+    alike: dict[str, list[str]] = defaultdict(list)
+    ignored: dict[str, list[str]] = defaultdict(list)
+    coding, categories = [], {}
+    for column in columns:
+        j = column.position
+        if j == 0 and cells.grid.has_row_names:
+            continue
+        coded = code_input(column.name, cells.values(column), cells.tallies(column), path)
+        if coded.is_bits:
+            alike[coded.how].append(column.name)
+        elif coded.inputs:
+            coding.append(f"{column.name}: {coded.how}")
+            categories[column.name] = list(coded.categories)
+        elif column.header or coded.how != "empty":
+            ignored[coded.how].append(column.name)
+        for name, table in coded.inputs.items():
+            first, its_table = found.setdefault(name, (j, table))
+            if first != j and any((its_table[c[first]] != table[c[j]]).any() for c in codes):
+                raise InputError(
+                    f"{path}: columns {first} and {j} are both named {excerpt(name)}, but they "
+                    "differ. Rename one."
+                )
+    for reason, names in ignored.items():
+        notice(f"{path}: ignored ({reason}): {words.listed(names)}")
+    if not found:
+        raise InputError(
+            f"{path} has no column that can be an input. An input's cells are bits, such as 0/1, "
+            "true/false or on/off, or a few categories, one to a column."
+        )
+    require_inputs(len(found))
+    rows = len(cells.lines)
+    require_memory(2 * rows * len(found), f"reading {path}")
+    sources = np.array([j for j, _ in found.values()])
+    tables = np.array([table for _, table in found.values()])
+    x = np.empty((rows, len(found)), dtype=np.uint8)
+    while codes:
+        block = translate(codes.pop(), sources, tables)
+        x[rows - len(block) : rows] = block
+        rows -= len(block)
+    worded = [f"{words.listed(names)}: {how}" for how, names in alike.items() if how]
+    return tuple(found), x, worded + coding, categories
 
 
 def code_input(name: str, values: list[Value], tallies: Array, path: PathLike) -> Coded:
@@ -56,6 +115,7 @@ def code_input(name: str, values: list[Value], tallies: Array, path: PathLike) -
     unrepeated = sum(count == 1 for count in counts.values())
     if prose or len(counts) > MAX_CATEGORIES or 2 * unrepeated > max(4, len(counts)):
         return Coded(_reason(present))
+    _mention_lookalikes(name, present, path)
     return _categories(name, present, gaps=len(present) < len(values))
 
 
@@ -84,29 +144,45 @@ def refuse_clash(name: str, values: list[Value], path: PathLike) -> None:
         )
 
 
-def in_order(values: list[Value]) -> list[Value]:
-    """One value for each meaning: words for 'off' first, then numbers by size, then other words."""
+def in_order(values: list[Value], key: Callable[[Value], str]) -> list[Value]:
+    """One value for each key: words for 'off' first, then numbers by size, then other words."""
 
-    def rank(value: Value) -> tuple[int, float, str]:
+    def rank(value: Value) -> tuple[int, float, str, str]:
         word = value.meaning
         if words.is_number(word):
-            return 1, float(word), word
-        return (0 if words.BITS.get(word) == 0 or word in ("none", "-") else 2), 0, word
+            return 1, float(word), word, value.text
+        return (0 if words.BITS.get(word) == 0 or word in ("none", "-") else 2), 0, word, value.text
 
-    return sorted({value.meaning: value for value in reversed(values)}.values(), key=rank)
+    return sorted({key(value): value for value in reversed(values)}.values(), key=rank)
+
+
+def _mention_lookalikes(name: str, present: list[Value], path: PathLike) -> None:
+    first: dict[str, Value] = {}
+    for value in in_order(present, lambda value: value.category):
+        if (other := first.setdefault(value.meaning, value)) is not value:
+            differ = "in case" if other.text.casefold() == value.text.casefold() else "in spelling"
+            notice(
+                f"{path}: in the column {excerpt(name)}, {excerpt(other.text)} and "
+                f"{excerpt(value.text)} differ only {differ}, and are read as two values. If they "
+                "are one, write them alike."
+            )
 
 
 def _categories(name: str, present: list[Value], gaps: bool) -> Coded:
-    levels = in_order(present)
+    levels = in_order(present, lambda value: value.category)
+    seen = tuple(level.text for level in levels)
     if len(levels) == 1 and not gaps:
         return Coded("the same word in every row")
     if len(levels) == 2 and not gaps:
         how = f"{levels[1].text} = 1, {levels[0].text} = 0, as the input {name}={levels[1].text}"
         levels = levels[1:]
     else:
-        listed = ", ".join(level.text for level in levels)
-        how = f"one input {name}=VALUE for each of {listed}{'; 0 where missing' * gaps}"
-    return Coded(how, {f"{name}={v.text}": equality_table(present, v.meaning) for v in levels})
+        how = f"one input {name}=VALUE for each of {', '.join(seen)}{'; 0 where missing' * gaps}"
+    inputs = {
+        f"{name}={level.text}": indicator(v for v in present if v.category == level.category)
+        for level in levels
+    }
+    return Coded(how, inputs, categories=seen)
 
 
 def _reason(values: list[Value]) -> str:

@@ -1,8 +1,9 @@
-"""Choosing the label column, and reading it as bits."""
+"""Reading a label column as bits or as numbers."""
 
 import math
 import re
-from collections.abc import Set
+from collections.abc import Sequence, Set
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,12 +11,12 @@ from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
 from shiftlearn.core.errors import InputError, notice, suggest
 from shiftlearn.core.tables import words
-from shiftlearn.core.tables.grid import Column, Grid
-from shiftlearn.core.tables.vocabulary import MANY, Value, equality_table
+from shiftlearn.core.tables.grid import Column
+from shiftlearn.core.tables.vocabulary import MANY, Value, indicator
 from shiftlearn.io.files import at_line, excerpt
 from shiftlearn.io.tables import inputs
+from shiftlearn.io.tables.cells import Cells
 
-_USUAL_NAMES = {"class", "target", "result", "outcome", "status", "verdict", "fail", "failed"}
 # A run that did not finish says nothing about the rule.
 _NO_VERDICT = {"skip", "skipped", "timeout", "crash", "crashed"}
 _NO_NUMBER = {"fail", "failed", "failure", "ko", "error"}
@@ -25,56 +26,44 @@ _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*")  # 1,234 may al
 _GROUPED_WITH_DECIMALS = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*(?!\1)[.,]\d*")
 
 
-def choose_label(
-    sheet: Grid, asked: str | int | None, positive: str | None, numeric: bool
-) -> Column:
-    path = sheet.path
-    if asked is not None:
-        kept = [c for c in sheet.columns if c.header == f"_{asked}"]  # an output of a PLA
-        plain = any(c.name == asked for c in sheet.columns)
-        return kept[0] if kept and not plain else sheet.column(asked, "--label")
-    if len(named := [column for column in sheet.columns if column.is_label]) > 1:
-        raise InputError(f"{path} has {len(named)} columns named label. Keep one.")
-    if named:
-        return named[0]
-    # In a design, the inputs come before the bookkeeping and so cannot be the label.
-    start = max((c.position + 1 for c in sheet.columns if c.is_bookkeeping), default=0)
-    columns = [c for c in sheet.columns[start:] if c.header or sheet.sampled(c)]
-    if not columns:
-        raise InputError(
-            f"{path} has no label column. Add one named label, as 'shiftlearn label' does, or "
-            "choose a column with --label."
-        )
-    if numeric:
-        columns = [c for c in columns if _is_measured(sheet.sampled(c))] or columns
-    column = _likeliest(sheet, columns, positive)
-    notice(f"{path}: the column {excerpt(column.name)} is the label. --label chooses another.")
-    return column
+@dataclass(frozen=True)
+class LabelReading:
+    """A label is 1 where it is `positive`, or above `threshold`, or a word such as true or fail.
 
+    With `numeric=True` it is a number, and with None it is one if the column holds measurements.
+    """
 
-def _is_measured(meanings: set[str]) -> bool:
-    return any(word not in words.BITS and words.is_number(word) for word in meanings)
+    positive: str | None = None
+    threshold: float | None = None
+    numeric: bool | None = False
 
+    def __post_init__(self) -> None:
+        if self.positive is not None and self.threshold is not None:
+            raise InputError("give --positive or --threshold, not both")
 
-def _likeliest(sheet: Grid, columns: list[Column], positive: str | None) -> Column:
-    seen = {column: sheet.sampled(column) for column in columns}
-    wanted = words.meaning(positive or "")
-    for likely in (
-        [c for c in columns if wanted in seen[c] and wanted not in ("0", "1")],
-        [c for c in columns if c.name.casefold() in _USUAL_NAMES],
-        [c for c in columns if seen[c] and seen[c] <= words.OUTCOMES],
-    ):
-        if len(likely) == 1:
-            return likely[0]
-    first, last = seen[columns[0]], seen[columns[-1]]
-    if len(first) == 2 and not first & words.BITS.keys() and len(columns) > 2:
-        plain = all(seen[column] <= words.BITS.keys() for column in columns[1:])
-        if plain and last == seen[columns[-2]] and not sheet.has_header:
-            raise InputError(
-                f"{sheet.path} has no header, and its label may be the first column "
-                f"({' or '.join(sorted(first))}) or the last. Choose with --label 0 or --label -1."
-            )
-    return columns[-1]
+    @property
+    def may_be_numbers(self) -> bool:
+        """Whether the labels' whole texts are needed."""
+        return self.threshold is not None or self.numeric is not False
+
+    def read(self, cells: Cells, columns: Sequence[Column]) -> tuple[Array, list[str]]:
+        """The labels, with NaN for none, and how each column gave them."""
+        y, coding = np.empty((len(cells.lines), len(columns))), []
+        for k, column in enumerate(columns):
+            y[:, k], how = self._column(cells, column)
+            coding.append(f"labels, from the column {column.name!r}: {how}")
+        return y, coding
+
+    def _column(self, cells: Cells, column: Column) -> tuple[Array, str]:
+        name, values, path = column.name, cells.values(column), cells.path
+        if self.threshold is not None:
+            labels = above_threshold(name, cells.texts[column], cells.lines, self.threshold, path)
+            return labels, f"1 where above {self.threshold:g}"
+        positive = None if self.positive is None else str(self.positive)
+        if positive is None and (are_numbers(values) if self.numeric is None else self.numeric):
+            return outcomes(name, cells.texts[column], cells.lines, path), "numbers"
+        table, how = code_label(name, values, cells.tallies(column), positive, path)
+        return table[cells.column_codes(column)], how
 
 
 def code_label(
@@ -83,7 +72,7 @@ def code_label(
     """The table from codes to labels, and how it was made."""
     wanted = None if positive is None else words.meaning(positive)
     present = [v for v in inputs.without_missing(values) if v.meaning not in _NO_VERDICT - {wanted}]
-    levels = inputs.in_order(present)
+    levels = inputs.in_order(present, _class)
     place = f"the label column {excerpt(name)}"
     strays = [value for value in present if value.meaning not in words.BITS]
     numeric = all(words.is_number(value.meaning) for value in present)
@@ -97,14 +86,19 @@ def code_label(
         inputs.refuse_clash(name, present, path)
         _refuse_three_signs(place, present, path)
         flip = wanted is not None and words.BITS[wanted] == 0
-        ones = {value.meaning for value in present if words.BITS[value.meaning] != flip}
+        ones = {_class(value) for value in present if words.BITS[value.meaning] != flip}
     elif wanted is not None:
-        if wanted not in {value.meaning for value in present}:
+        alike = [value for value in present if value.meaning == wanted]
+        if not alike:
             hint = suggest(str(positive), [level.text for level in levels])
             raise InputError(f"--positive: in {path}, {place} never holds '{positive}'. {hint}")
-        ones = {wanted}
+        typed = [value for value in alike if value.category == words.category(str(positive))]
+        ones = set(map(_class, typed or alike))
     elif len(levels) == 2 and len(strays) == len(present):
-        counts = {v.meaning: tallies @ equality_table(present, v.meaning) for v in levels}
+        counts = {
+            key: tallies @ indicator(value for value in present if _class(value) == key)
+            for key in map(_class, levels)
+        }
         ones = {min(reversed(counts), key=lambda word: counts[word])}
         notice(
             f"{path}: the rarer label, {excerpt(min(ones))}, is 1. --positive chooses the other."
@@ -119,14 +113,19 @@ def code_label(
         )
     table = np.full(MANY + 1, np.nan)
     for value in present:
-        table[value.code] = value.meaning in ones
-    parts = [
-        f"{v.text} = {table[v.code]:.0f}" for v in sorted(levels, key=lambda v: not table[v.code])
-    ]
+        table[value.code] = _class(value) in ones
+    levels.sort(key=lambda level: _class(level) not in ones)
+    parts = [f"{level.text} = {int(_class(level) in ones)}" for level in levels]
     if set(parts) <= {"0 = 0", "1 = 1"}:
         parts = ["0 and 1 as written"]
     gaps = [value.text or "empty" for value in values if value not in present]
     return table, ", ".join(parts + [f"{text} = no label" for text in gaps])
+
+
+def _class(value: Value) -> str:
+    """Outcomes in words ignore case. Versions and flags, such as 3.10 and -O, stay as typed."""
+    word = value.meaning
+    return word if word in words.BITS or word[:1].isalpha() else value.category
 
 
 def are_numbers(values: list[Value]) -> bool:

@@ -30,6 +30,7 @@ class Layout:
     skipped_lines: int  # those above the data, header included
     sample: list[list[str]]  # the first rows of data
     usual_width: int
+    row_names: bool = False  # whether the first column has no header cell, as R writes it
 
 
 def find_layout(lines: list[str]) -> Layout | None:
@@ -54,7 +55,17 @@ def find_layout(lines: list[str]) -> Layout | None:
     data = [row for row in rows if row.first_line > header.last_line]
     last = data.pop(0) if len(data) > 1 and _is_subheading(data[0], data[1:]) else header
     width = _usual_width(data or [header])
-    return Layout(separator, cells, last.last_line, [row.cells for row in data], width)
+    sample = [row.cells for row in data]
+    named = width == len(cells) + 1 and _has_row_names(sample, width)
+    return Layout(separator, [""] * named + cells, last.last_line, sample, width, named)
+
+
+def _has_row_names(rows: list[list[str]], width: int) -> bool:
+    """Whether the rows' extra cell is a distinct name at the start, and no separator at the end."""
+    full = [row for row in rows if len(row) == width]
+    names = {row[0] for row in full}
+    distinct = len(names) == len(full) and not names <= words.BITS.keys()
+    return distinct and any(row[-1] for row in full)
 
 
 def _is_subheading(row: _Row, below: list[_Row]) -> bool:

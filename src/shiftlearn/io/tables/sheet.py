@@ -1,5 +1,6 @@
 """A table file as named columns and a stream of blocks of rows."""
 
+import os
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
@@ -12,10 +13,11 @@ from shiftlearn.core.errors import InputError, at_line, excerpt, notice
 from shiftlearn.core.limits import MAX_INPUTS
 from shiftlearn.core.tables import words
 from shiftlearn.core.tables.grid import Block, Column, Grid
-from shiftlearn.io.files import as_text, ending, opened
+from shiftlearn.io.files import as_text, ending, is_workbook, opened
 from shiftlearn.io.tables.layout import Layout, find_layout
 from shiftlearn.io.tables.samples import samples_as_csv
 from shiftlearn.io.tables.splitting import Splitter
+from shiftlearn.io.tables.workbooks import workbook_as_csv
 
 _PIECE = 1 << 20  # characters
 # Work on a column costs little once it has this many rows, for which long lines need more pieces.
@@ -26,10 +28,12 @@ _OTHER_COLUMNS = 1000  # room for labels and bookkeeping beside the most inputs
 class Sheet(Grid):
     """Opening one reads only the top of the file. `blocks` reads the rest, once."""
 
-    def __init__(self, path: PathLike, encoding: str | None = None) -> None:
+    def __init__(
+        self, path: PathLike, encoding: str | None = None, sheet: str | int | None = None
+    ) -> None:
         self.path = path
         self._source_lines: Array | None = None
-        rest = _pieces(path, encoding)
+        rest = table_text(path, encoding, sheet)
         text = ""
         while text.count("\n") <= 40 and (piece := next(rest, "")):
             text += piece
@@ -42,7 +46,9 @@ class Sheet(Grid):
             raise at_line(path, 1, "the file is empty. Give a table with one row for each run.")
         self.layout: Layout = layout
         self._pieces_a_block = min(1 + _BLOCK_ROWS * len(head[-1]) // _PIECE, _MOST_PIECES)
-        self.has_header = layout.header is not None
+        if layout.row_names:
+            notice(f"{path}: the header is one cell short, so the first column is the rows' names.")
+        self.has_header, self.has_row_names = layout.header is not None, layout.row_names
         self._rest = chain([text[len("".join(head[: layout.skipped_lines])) :]], rest)
         self.columns = _columns(layout)
         if len(self.columns) > MAX_INPUTS + _OTHER_COLUMNS:
@@ -95,12 +101,23 @@ class Sheet(Grid):
         ]
 
 
-def _pieces(path: PathLike, encoding: str | None) -> Iterator[str]:
-    """The file's text, in runs of whole lines."""
+def table_text(
+    path: PathLike, encoding: str | None = None, sheet: str | int | None = None
+) -> Iterator[str]:
+    """A file's text, in runs of whole lines. A workbook's path may end in `:sheet=NAME`."""
+    name, marked, choice = os.fspath(path).rpartition(":sheet=")
+    if marked and not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on long names)
+        path, sheet = name, choice
     with opened(path) as file:
-        text = as_text(file, encoding)
+        if is_workbook(file.peek(4)):
+            yield workbook_as_csv(file.read(), path, sheet)
+            return
+        text, warned = as_text(file, encoding), False
         while piece := text.read(_PIECE):
-            yield piece + text.readline()
+            if "\ufffd" in (piece := piece + text.readline()) and "\0" not in piece and not warned:
+                warned = True
+                notice(f"{path} has bytes that are not {text.encoding}. Give its --encoding.")
+            yield piece
 
 
 def _is_pla(path: PathLike, head: str) -> bool:

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
+from pathlib import Path
 
 import numpy as np
 
 from shiftlearn.core.atomic import PathLike, atomic_writer
 from shiftlearn.core.bits import Array, Bits, as_rows
+from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.space.inputs import InputSpace
-from shiftlearn.core.tables.grid import Block
+from shiftlearn.core.tables.grid import Spellings
 from shiftlearn.core.tables.words import guarded, is_number
+from shiftlearn.io.files import ending, is_workbook
 from shiftlearn.io.tables.stored_space import space_column
 
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
 _FORMULA = re.compile(r"(?![-+.,\deE]*\Z)[-+=@]")
-_LABELS = np.array([b"0", b"1", b""], dtype=object)
 
 
 def write_table(
@@ -27,6 +30,7 @@ def write_table(
     """Columns of bits, and then other columns."""
     x, extras = as_rows(x, len(names)), dict(bookkeeping or {})
     step = max(1, (1 << 19) // max(1, len(names)))
+    refuse_workbook(path)
     with atomic_writer(path) as file:
         file.write(csv_line([*map(guarded, names), *extras]).encode())
         for start in range(0, len(x), step):
@@ -50,25 +54,31 @@ def write_rows(
     )
 
 
+def refuse_workbook(out: PathLike) -> None:
+    """CSV written over a workbook would lose its other sheets."""
+    with suppress(OSError):
+        if Path(out).is_file():
+            with Path(out).open("rb") as file:
+                if is_workbook(file.read(4)):
+                    raise InputError(f"CSV would replace the workbook {out}. Choose another path.")
+    if ending(out) in (".xlsx", ".xls", ".ods"):
+        notice(f"{out} is written as CSV, which a spreadsheet opens only if it ends in .csv.")
+
+
 def csv_line(cells: Iterable[str]) -> str:
     line = ",".join(map(_quoted, cells)) + "\n"
     return line.encode(errors="replace").decode()
 
 
-def csv_rows(block: Block, columns: Array, labels: Array) -> bytes:
-    """The chosen columns and then the labels. No cell is left for a spreadsheet to run."""
-    guard = (f"'{text}" if _FORMULA.match(text) else text for text in block.spellings)
+def csv_rows(spellings: Spellings, ids: Array) -> bytes:
+    """The rows of (columns, rows) cells. No cell is left for a spreadsheet to run."""
+    guard = (f"'{text}" if _FORMULA.match(text) else text for text in spellings)
     texts = np.array([_quoted(text).encode() for text in guard], dtype=object)
-    ids = block.ids[columns]
     parts: list[list[bytes]] = []
     digits = (ids.min(axis=1) >= ord("0")) & (ids.max(axis=1) <= ord("9"))
     for plain, run in groupby(range(len(ids)), digits.__getitem__):
         cells = ids[list(run)]
         parts += [_joined(cells.T)] if plain else texts[cells].tolist()
-    if labels.dtype.kind == "f":
-        parts += np.where(np.isnan(labels.T), b"", np.char.mod(b"%.12g", labels.T)).tolist()
-    else:
-        parts += _LABELS[labels.T].tolist()
     rows = zip(*parts, strict=True)
     return b"\n".join([*map(b",".join, rows), b""])
 

@@ -1,0 +1,60 @@
+"""Which columns are the inputs, in a table that we wrote and a user may have rearranged."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftlearn.core.bits import Array
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.core.tables import words
+from shiftlearn.core.tables.grid import Block, Column, Grid
+from shiftlearn.core.tables.matching import InputReader, Source, refuse_repeated_columns
+from shiftlearn.core.tables.vocabulary import bit_table
+from shiftlearn.io.tables import checksums
+from shiftlearn.io.tables.cells import Cells
+from shiftlearn.io.tables.inputs import without_missing
+
+_ROWS_AN_INPUT, _SPARE_ROWS = 4, 200  # enough to tell every two inputs apart
+
+
+def design_inputs(columns: list[Column], cells: Cells, kept: checksums.Cells) -> list[Column]:
+    """A design's inputs, in their first order. Columns after its own are the user's notes."""
+    if "_batch" not in kept or "_check" not in kept:
+        return columns
+    end = cells.grid.column("_check", "").position
+    inputs = [column for column in columns if column.position < end] or columns
+    bits = {}
+    rows = _ROWS_AN_INPUT * len(columns) + _SPARE_ROWS
+    for column in columns:
+        values = without_missing(cells.values(column))
+        if values and all(value.meaning in words.BITS for value in values):
+            bits[column] = bit_table(values)[cells.column_codes(column)[:rows]] & 1
+    if not bits or not set(checksums.COLUMNS) <= kept.keys():
+        return inputs
+    x, candidates = np.column_stack(list(bits.values())), list(bits)
+    first = {name: kept[name][:rows] for name in checksums.COLUMNS}
+    expected = set(inputs)
+    if checksums.in_order(x[:, [column in expected for column in bits]], first):
+        return inputs
+    if (order := checksums.original_order(x, [column.name for column in bits], first)) is None:
+        return inputs
+    found = [candidates[j] for j in order]
+    placed = set(found)
+    return found + [c for c in columns if c.position < end and c not in placed]
+
+
+def declared_inputs(
+    space: InputSpace, grid: Grid, columns: list[Column], blocks: Sequence[Block]
+) -> tuple[InputSpace, Array]:
+    """The part of `space` that has columns, and their cells as 0, 1 or ABSENT."""
+    named = {column.name: column for column in columns}
+    sources = {name: Source(named[name]) for name in space.switches if name in named}
+    options = {name: values for name, values in space.options.items() if name in named}
+    refuse_repeated_columns(grid, {*sources, *options})
+    for name, values in options.items():
+        sources |= {f"{name}={value}": Source(named[name], value) for value in values}
+    if len(sources) < space.d:
+        space = InputSpace([name for name in space.switches if name in named], options)
+    ordered = {i: sources[name] for i, name in enumerate(space.names)}
+    reader = InputReader(grid, space.d, ordered, np.arange(space.d), declared=True)
+    return space, np.concatenate([reader.cells(block) for block in blocks])
