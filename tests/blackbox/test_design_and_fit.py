@@ -54,6 +54,7 @@ def test_a_few_rows_claim_nothing(n):
         lambda: fit(cube(3), np.full(8, np.nan)),
         lambda: design(["a", "a"], 100),
         lambda: design(5, 100.5),
+        lambda: design(3, 7),
         lambda: design(5, 100, around=[1, 0]),
     ],
 )

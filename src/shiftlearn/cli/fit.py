@@ -17,7 +17,8 @@ def command(
         Argument(metavar="TABLE...", help="A labelled design with any top-ups, or any table."),
     ],
     label: Annotated[
-        str | None, Option("--label", help="The label's column, by name or position from 0.")
+        list[str] | None,
+        Option("--label", help="The label's column, by name or position from 0. Repeatable."),
     ] = None,
     positive: Annotated[
         str | None, Option("--positive", help="The label's value that is to be explained.")
@@ -50,13 +51,14 @@ def command(
 
     The error is measured on rows that are kept from the fit.
     """
-    from shiftlearn.blackbox.fit.fit import FitResult, fit
+    from shiftlearn.blackbox.fit.fit import fit
+    from shiftlearn.blackbox.fit.results import FitResult
 
     refuse_overwriting(out, tables)
     result = fit(
         tables,
         method=method,
-        label=label,
+        label=label or None,
         positive=positive,
         threshold=threshold,
         ignore=ignore or (),

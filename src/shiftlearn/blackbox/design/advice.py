@@ -2,8 +2,12 @@
 
 import math
 
+import numpy as np
+
 from shiftlearn.analysis.audit import best_bound
 from shiftlearn.blackbox.design.batches import audit_pairs, useful_budget
+from shiftlearn.blackbox.design.layout import Batch, Role
+from shiftlearn.core.bits import row_keys
 from shiftlearn.core.durations import duration
 
 _ADVISED_NOISE = 0.05
@@ -34,8 +38,28 @@ def advice(method: str, d: int, budget: int, around: bool, constrained: bool) ->
     return (
         f"At 5% noise this budget can find {'; '.join(finds) or 'very little'}.",
         f"{pairs:,} rows are labelled twice and kept for the audit. {audit}.",
-        f"At one second a row, labelling takes about {duration(budget)} on one core.",
+        _time(budget),
     )
+
+
+def covering(batch: Batch, rows: int) -> tuple[str, ...]:
+    """For a design that holds every one of so many valid rows."""
+    audited = int((batch.roles == Role.AUDIT).sum())
+    times = np.unique(row_keys(batch.x), return_counts=True)[1].min()
+    noise = "Repeats show whether there is noise."
+    if audited:
+        noise = f"{audited // 2:,} more are labelled twice and kept for the audit."
+    elif len(batch.x) == rows:
+        noise = "A larger budget buys repeats, which show whether there is noise."
+    often = "once" if times == 1 else f"{times:,} times"
+    covers = (
+        f"This budget covers all {rows:,} rows at least {often}: without noise, any rule shows."
+    )
+    return covers, noise, _time(len(batch.x))
+
+
+def _time(budget: int) -> str:
+    return f"At one second a row, labelling takes about {duration(budget)} on one core."
 
 
 def widest_and(budget: int, d: int) -> int:

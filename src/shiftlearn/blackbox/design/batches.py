@@ -8,6 +8,7 @@ from shiftlearn.blackbox.design.layout import Batch, Role, joined
 from shiftlearn.core.bits import Array, Bits, Rng, cube
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_inputs, require_memory
+from shiftlearn.core.space.inputs import InputSpace
 
 LEAST_BUDGET = 32
 
@@ -42,6 +43,12 @@ def design_batch(method: str, d: int, budget: int, rng: Rng, centres: Bits | Non
     """Exactly `budget` rows. With `centres`, all of them lie near one of those rows."""
     require_inputs(d)
     if budget < LEAST_BUDGET:
+        if 1 << d < useful_budget(method, d):
+            least = min(LEAST_BUDGET, 1 << d) if centres is None else LEAST_BUDGET
+            raise InputError(
+                f"a budget of {budget} is too small: give at least {least} labels. Every row of "
+                f"{d} inputs takes {1 << d}"
+            )
         raise InputError(
             f"a budget of {budget} is too small: fitting and checking a rule take at least "
             f"{LEAST_BUDGET} labels, and {d:,} inputs call for {useful_budget(method, d):,} or more"
@@ -62,6 +69,37 @@ def design_batch(method: str, d: int, budget: int, rng: Rng, centres: Bits | Non
         parts.append(_walk(d, 0, int(plain_share * rows), len(parts), rng))
         parts.append(Batch.of(_uniform(rows - sum(len(part.x) for part in parts), d, rng)))
     return joined([*parts, _audit(_uniform(pairs, d, rng))])
+
+
+def every_row(space: InputSpace, most: int) -> Bits | None:
+    """All the valid rows, or None if they are more than `most`."""
+    free = np.setdiff1d(np.arange(space.d), [i for group in space.groups for i in group.inputs])
+    count, listed = 1 << len(free), []
+    for group in space.groups:
+        if count > most or (bits := group.listed(most // count)) is None:
+            return None
+        count *= len(bits)
+        listed.append((group.inputs, bits))
+    if count > most:
+        return None
+    rows, rest = np.empty((count, space.d), dtype=np.uint8), np.arange(count)
+    for inputs, bits in [(free, cube(len(free))), *listed]:
+        rest, chosen = np.divmod(rest, len(bits))
+        rows[:, inputs] = bits[chosen]
+    return rows
+
+
+def covering_batch(space: InputSpace, rows: Bits, budget: int, rng: Rng) -> Batch:
+    """Each of `rows` as often as the budget allows, with audit rows if it leaves room for them."""
+    require_memory(budget * (3 * rows.shape[1] + 200), f"a design of {budget:,} rows")
+    pairs = audit_pairs(budget)
+    pairs *= budget >= max(LEAST_BUDGET, len(rows) + 2 * pairs)
+    fitted = budget - 2 * pairs
+    # Constraints may leave a value on few of the valid rows, which a sample makes up for.
+    covered = min(fitted, 2 * len(rows)) if space.require else fitted
+    repeated = rows[np.resize(rng.permutation(len(rows)), covered)]
+    drawn = space.sample(fitted - covered + pairs, rng)
+    return joined([Batch.of(repeated), Batch.of(drawn[pairs:]), _audit(drawn[:pairs])])
 
 
 def _uniform(n: int, d: int, rng: Rng) -> Bits:

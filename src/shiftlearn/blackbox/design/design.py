@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from shiftlearn.blackbox.design.advice import advice
-from shiftlearn.blackbox.design.batches import METHODS, design_batch, useful_budget
+from shiftlearn.blackbox.design.advice import advice, covering
+from shiftlearn.blackbox.design.batches import (
+    METHODS,
+    covering_batch,
+    design_batch,
+    every_row,
+    useful_budget,
+)
 from shiftlearn.blackbox.design.bookkeeping import describe, is_design
 from shiftlearn.blackbox.design.centres import Centres, resolve_centres
 from shiftlearn.blackbox.design.constraints import as_requirements, within_space
@@ -118,10 +124,17 @@ def _designed(
             f"the --around row breaks a constraint, '{space.broken(invalid[0])[0]}', so the rows "
             "lie near it but may never give the same label"
         )
+    if centres is None and (rows := every_row(space, budget)) is not None:
+        batch = covering_batch(space, rows, budget, rng).take(rng.permutation(budget))
+        return Design(space, batch.x, describe(batch, method), method, covering(batch, len(rows)))
     batch = design_batch(method, space.d, budget, rng, centres)
     batch = within_space(batch, space, rng) if space.constrained else batch
     batch = batch.take(rng.permutation(budget))
-    if budget < (useful := useful_budget(method, space.d)) and centres is None and not earlier:
+    if (
+        budget < (useful := min(useful_budget(method, space.d), 1 << space.d))
+        and centres is None
+        and not earlier
+    ):
         notice(
             f"a budget of {budget:,} is too small for most rules on {space.d:,} inputs. "
             f"Give {useful:,} or more, or design --around a failing configuration."

@@ -11,7 +11,7 @@ from shiftlearn.functions.base import BooleanFunction
 _MOST_EVALUATED = 1 << 22  # rows times inputs, for a formula; other rules get a fortieth
 
 
-def _deciding(rule: BooleanFunction, x: Bits, answers: Bits) -> Iterator[tuple[int, Array]]:
+def deciding(rule: BooleanFunction, x: Bits, answers: Bits) -> Iterator[tuple[int, Array]]:
     """Each input that the rule reads, with the rows where flipping it changes the answer."""
     x = x.copy()
     for i in rule.reads().tolist():
@@ -23,7 +23,7 @@ def _deciding(rule: BooleanFunction, x: Bits, answers: Bits) -> Iterator[tuple[i
 def influences(rule: BooleanFunction, x: Bits) -> Array:
     """The share of the rows that each input decides."""
     shares = np.zeros(rule.d)
-    for i, decided in _deciding(rule, x, rule.evaluate(x)):
+    for i, decided in deciding(rule, x, rule.evaluate(x)):
         shares[i] = decided.mean()
     return shares
 
@@ -40,7 +40,7 @@ def evidence_for(rule: BooleanFunction, x: Bits, y: Bits, readable: bool) -> lis
     x, y = np.ascontiguousarray(x[::every]), y[::every]
     answers = rule.evaluate(x)
     found = []
-    for i, decided in _deciding(rule, x, answers):
+    for i, decided in deciding(rule, x, answers):
         sides = [y[decided & (answers == answer)] for answer in (0, 1)]
         rates = [float(side.mean()) if len(side) else None for side in sides]
         z = 0.0

@@ -1,23 +1,30 @@
 """Fit on some labelled rows, audit on the others, and say what was found."""
 
-from collections.abc import Sequence
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 
 from shiftlearn.analysis.audit import Assessment, assess
 from shiftlearn.blackbox.design.batches import useful_budget
-from shiftlearn.blackbox.design.layout import Batch, Role
+from shiftlearn.blackbox.design.layout import Batch
+from shiftlearn.blackbox.fit.advice import reason
 from shiftlearn.blackbox.fit.evidence import evidence_for, twins_of
+from shiftlearn.blackbox.fit.exactness import FEW_EXCEPTIONS, MANY_EXCEPTIONS, Exactness
 from shiftlearn.blackbox.fit.formulas.candidate import label_bits
+from shiftlearn.blackbox.fit.holdout import Holdout, hold_out
 from shiftlearn.blackbox.fit.stages.problem import Fitted
-from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.bits import Bits, Rng
+from shiftlearn.core.space.inputs import InputSpace
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.dnf import Dnf
+from shiftlearn.functions.formula import Formula
 from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.learner import Learned
 
-_LEAST_AUDITED = 16
-_SMALL_AUDIT = 100
+_SMALL_AUDIT = 100  # rows; one this small may fail to confirm a rule that is right
 _CONVINCING_BITS = 30
 
 
@@ -25,59 +32,139 @@ class Fitter(Protocol):
     @property
     def name(self) -> str: ...
 
-    def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted: ...
+    def fit(self, batch: Batch, y: Bits, rng: Rng, exceptions: float = 0.0) -> Fitted: ...
 
 
-def learn_from(
-    batch: Batch,
-    y: Bits,
-    fitter: Fitter,
-    rng: Rng,
-    names: Sequence[str],
-    noise: float | None = None,
-) -> Learned:
-    """Rows that come with no audit rows of their own have some set aside at random."""
-    audit, fitting = _split(batch, rng)
-    rows, labels = batch.take(fitting), y[fitting]
-    fitted = fitter.fit(rows, labels, rng)
-    x_audit, y_audit = batch.x[audit[:, 0]], y[audit]
-    rule, model, readable = fitted.rule, fitted.model, fitted.readable
-    convincing = (
-        fitted.is_formula
-        and len(labels) > 0
-        and _bits_saved(rule, rows.x, labels) > _CONVINCING_BITS
-    )
-    result = assess(rule.evaluate(x_audit), y_audit, noise, convincing)
-    verdict = "too-few-positives" if y.min() == y.max() else result.verdict
-    if verdict == "none" and not (convincing and result.rows < _SMALL_AUDIT):
-        # A rule that failed its audit is not offered, unless the audit was too small to tell.
-        rule = constant(rule.d, int(2 * int(labels.sum()) > len(labels)))
-        model, readable = "constant", None
-        result = assess(rule.evaluate(x_audit), y_audit, noise)
-    details: dict[str, Any] = {
-        "model": model,
-        "rows_fitted": len(fitting),
-        "rows_audited": result.rows,
-        "positive_rate": float(y.mean()),
-        "precision": result.precision,
-        "recall": result.recall,
-        "noise_if_false": result.noise_by_answer[0],
-        "noise_if_true": result.noise_by_answer[1],
-        "evidence": [],
-        "hints": [names[i] for i in fitted.hints],
-        "readable": None,
-    }
-    if len(inputs := rule.reads()):
-        twins = twins_of(batch.x, inputs)
-        for entry in evidence_for(rule, rows.x, labels, fitted.is_formula):
-            same = [names[i] for i in twins.get(entry["input"], [])]
-            details["evidence"].append({**entry, "input": names[entry["input"]], "same_as": same})
-    if readable is not None:
-        error = assess(readable.evaluate(x_audit), y_audit, noise).error
-        details["readable"] = {"formula": readable.named(names).formula(), "estimated_error": error}
-    if reason := _reason(verdict, result, y, useful_budget(fitter.name, rule.d), model):
-        details["reason"] = reason
-    return Learned(rule.named(names), verdict, result.error, result.interval, result.noise, details)
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Labelled rows, on which a method is fitted and then audited. `noise` is a declared rate."""
+
+    batch: Batch
+    y: Bits
+    space: InputSpace
+    noise: float | None
+    fitter: Fitter
+    rng: Rng
+
+    @cached_property
+    def held(self) -> Holdout:
+        return hold_out(self.batch, self.space, self.rng)
+
+    @cached_property
+    def exactness(self) -> Exactness:
+        return Exactness.of(self.batch.x, self.y, self.space, self.noise)
+
+    def run(self) -> Learned:
+        exactness, varied = self.exactness, self.y.min() < self.y.max()
+        if varied and exactness.sure and exactness.complete and (whole := self._fit_all()):
+            # No row is new, so the rule is wrong only where a label is.
+            interval = 0.0, exactness.most_noise
+            audit = Assessment("consistent", 0.0, interval, 0.0, precision=1.0, recall=1.0)
+            return self._report(whole, audit)
+        fitted, audit = self._fit_and_audit()
+        if not varied:
+            audit = replace(audit, verdict="too-few-positives")
+        elif exactness.possible and self._contradicted(fitted.rule):
+            fitted, audit = self._settle_contradictions(fitted, audit)
+        return self._report(fitted, audit)
+
+    def _fit_and_audit(self) -> tuple[Fitted, Assessment]:
+        rows, labels = self.batch.take(self.held.fitting), self.y[self.held.fitting]
+        # Where every row is known, exceptions wait until the audit rows can have theirs too.
+        exceptions = 0.0 if self.exactness.complete else self.exactness.exceptions
+        fitted = self.fitter.fit(rows, labels, self.rng, exceptions)
+        convincing = (
+            fitted.is_formula and _bits_saved(fitted.rule, rows.x, labels) > _CONVINCING_BITS
+        )
+        audit = self._audit(fitted.rule, convincing)
+        fits_all = self.exactness.possible and self._is_guess(fitted)
+        if audit.verdict == "none" and not ((convincing or fits_all) and audit.rows < _SMALL_AUDIT):
+            # A rule that failed its audit is not offered, unless the audit was too small to tell.
+            commoner = constant(self.space.d, int(2 * int(labels.sum()) > len(labels)))
+            return Fitted(commoner, "constant", hints=fitted.hints), self._audit(commoner)
+        return fitted, audit
+
+    def _settle_contradictions(
+        self, fitted: Fitted, audit: Assessment
+    ) -> tuple[Fitted, Assessment]:
+        """Nothing shows noise, so a rule that contradicts a row is not the whole story."""
+        found, complete = audit.verdict in ("consistent", "approximate"), self.exactness.complete
+        whole = None
+        if complete or (not found and audit.rows < _SMALL_AUDIT):
+            # With no rule to spoil and no row to guess, any readable rule is better than none.
+            whole = self._fit_all(MANY_EXCEPTIONS if complete and not found else FEW_EXCEPTIONS)
+        if whole is None or not self._is_guess(whole):
+            return fitted, replace(audit, verdict="approximate") if found else audit
+        if not found:
+            return whole, Assessment("none", 0.5, (0.0, 1.0), audit.noise)
+        # The new rule is at most as much worse than the audited one as it differs from it.
+        high = min(1.0, audit.interval[1] + self._contradicted(fitted.rule) / len(self.y))
+        exact = replace(audit, verdict="consistent", error=0.0, interval=(0.0, high), flaky=False)
+        return whole, replace(exact, precision=1.0, recall=1.0)
+
+    def _fit_all(self, exceptions: float = 0.0) -> Fitted | None:
+        """A rule from the audit rows too, if it contradicts no row."""
+        exceptions = max(exceptions, self.exactness.exceptions)
+        fitted = self.fitter.fit(self.batch, self.y, self.rng, exceptions)
+        return None if self._contradicted(fitted.rule) else fitted
+
+    def _is_guess(self, fitted: Fitted) -> bool:
+        """Whether a rule fits every row, and is shorter than the labels or has no row to guess."""
+        short = _literals(fitted.rule) * math.log2(2 * self.space.d)
+        short_enough = fitted.is_formula and short <= label_bits(int(self.y.sum()), len(self.y))
+        return (short_enough or self.exactness.complete) and not self._contradicted(fitted.rule)
+
+    def _contradicted(self, rule: BooleanFunction) -> int:
+        return int((rule.evaluate(self.batch.x) != self.y).sum())
+
+    def _audit(self, rule: BooleanFunction, convincing: bool = False) -> Assessment:
+        rows = self.held.audit
+        return assess(rule.evaluate(self.batch.x[rows[:, 0]]), self.y[rows], self.noise, convincing)
+
+    def _report(self, fitted: Fitted, audit: Assessment) -> Learned:
+        names, options, x, y = self.space.names, self.space.options, self.batch.x, self.y
+        rule, fitting = fitted.rule, self.held.fitting if audit.rows else np.arange(len(y))
+        wrong = self._contradicted(rule)
+        details: dict[str, Any] = {
+            "model": fitted.model,
+            "rows_fitted": len(fitting),
+            "rows_audited": audit.rows,
+            "rows_contradicted": wrong,
+            "complete": self.exactness.complete,
+            "bound_on": self.held.scope
+            if audit.rows or not self.exactness.complete
+            else "all rows",
+            "positive_rate": float(y.mean()),
+            "precision": audit.precision,
+            "recall": audit.recall,
+            "noise_if_false": audit.noise_by_answer[0],
+            "noise_if_true": audit.noise_by_answer[1],
+            "evidence": [],
+            "hints": [names[i] for i in fitted.hints],
+            "readable": None,
+        }
+        if len(inputs := rule.reads()):
+            twins = twins_of(x, inputs)
+            for entry in evidence_for(rule, x[fitting], y[fitting], fitted.is_formula):
+                i = entry["input"]
+                same = [names[j] for j in twins.get(i, [])]
+                details["evidence"].append({**entry, "input": names[i], "same_as": same})
+        if (short := fitted.readable) is not None:
+            error = self._audit(short).error if audit.rows else self._contradicted(short) / len(y)
+            formula = short.named(names, options).formula()
+            details["readable"] = {"formula": formula, "estimated_error": error}
+        useful = useful_budget(self.fitter.name, rule.d)
+        useful = 1 << rule.d if len(y) < 1 << rule.d < useful else useful
+        if why := reason(audit, y, useful, bool(len(inputs)), wrong, self.exactness):
+            details["reason"] = why
+        rule = rule.named(names, options)
+        return Learned(rule, audit.verdict, audit.error, audit.interval, audit.noise, details)
+
+
+def _literals(rule: BooleanFunction) -> int:
+    if isinstance(rule, Dnf):
+        return sum(map(len, rule.terms))
+    return len(rule.gates) + 1 if isinstance(rule, Formula) else len(rule.reads())
 
 
 def _bits_saved(rule: BooleanFunction, x: Bits, y: Bits) -> float:
@@ -87,57 +174,3 @@ def _bits_saved(rule: BooleanFunction, x: Bits, y: Bits) -> float:
     with_rule = sum(label_bits(int(side.sum()), len(side)) for side in sides)
     naming = min(2 * rule.d, 12 * len(rule.reads()))
     return label_bits(int(y.sum()), len(y)) - with_rule - naming
-
-
-def _split(batch: Batch, rng: Rng) -> tuple[Array, Array]:
-    """The audit rows, with a column for each labelling, and the rows to fit on."""
-    marked = np.flatnonzero(batch.roles == Role.AUDIT)
-    if len(marked):
-        marked = marked[np.lexsort(batch.places[marked].T[::-1])]
-        twice = (batch.places[marked[1:], :2] == batch.places[marked[:-1], :2]).all(axis=1)
-        pairs = np.column_stack([marked[:-1][twice], marked[1:][twice]])
-        enough = len(pairs) >= min(_LEAST_AUDITED, len(marked) / 4)
-        singles = marked[np.concatenate([[True], ~twice])][:, None]
-        return pairs if enough else singles, np.flatnonzero(batch.roles != Role.AUDIT)
-    n, free = len(batch.x), np.flatnonzero(batch.roles != Role.WALK)
-    size = min(max(n // 12, min(n // 5, 200)), 20_000, len(free))
-    held = rng.permutation(free)[:size]
-    return held[:, None], np.setdiff1d(np.arange(n), held)
-
-
-def _reason(verdict: str, result: Assessment, y: Bits, useful: int, model: str) -> str | None:
-    around = "Design a batch --around a configuration that gives it."
-    if y.min() == y.max():
-        return (
-            f"every label is {y[0]}, so there is nothing to explain. Check that the labels can be "
-            f"{1 - y[0]} at all. {around}"
-        )
-    if verdict == "too-few-positives":
-        rare = int(y.mean() < 0.5)
-        aim = "find" if model == "constant" else "confirm"
-        count = int((y == rare).sum())
-        return (
-            f"label {rare} is on {count:,} of {len(y):,} rows, and too rare on the audit rows, "
-            f"beyond what noise gives, to {aim} a rule. {around} If those should be enough, check "
-            "that the labels still line up with their rows."
-        )
-    if result.flaky:
-        return (
-            "label 1 is concentrated where the rule holds, yet is not the usual label even there. "
-            "The bound needs noise below one half, so go by precision and recall."
-        )
-    if verdict != "none":
-        return None
-    if model != "constant":
-        return (
-            f"{result.rows} audit rows are too few to confirm this guess. Add labels with --top-up."
-        )
-    if len(y) < useful:
-        return (
-            f"{len(y):,} labels are too few to find and confirm a rule on this many inputs. "
-            f"Give it a budget of {useful:,} or more."
-        )
-    return (
-        f"no rule beat a constant on the {result.rows:,} audit rows. The labels may be noise, or "
-        "the rule may need more labels."
-    )

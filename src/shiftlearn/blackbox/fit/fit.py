@@ -1,7 +1,7 @@
 """Fit a rule to labelled rows."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,25 +9,19 @@ from numpy.typing import ArrayLike
 
 from shiftlearn.blackbox.data import Data, as_dataset
 from shiftlearn.blackbox.design.layout import Batch
-from shiftlearn.blackbox.fit.findings import learn_from
+from shiftlearn.blackbox.fit.advice import next_step
+from shiftlearn.blackbox.fit.findings import Trial
 from shiftlearn.blackbox.fit.methods import fitter_for
+from shiftlearn.blackbox.fit.results import FitResult, FitResults
 from shiftlearn.blackbox.fit.rows import usable_rows
+from shiftlearn.blackbox.fit.suspects import rank_suspects
 from shiftlearn.core.bits import as_bits, seeded
 from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_noise
-from shiftlearn.oracles.findings import Findings
 
 if TYPE_CHECKING:
     from shiftlearn.blackbox.fit.numeric.result import NumericFit
-
-
-@dataclass(frozen=True, repr=False, kw_only=True)
-class FitResult(Findings):
-    """A rule, with what rows that played no part in fitting say about it."""
-
-    labels: int
-    coding: tuple[str, ...] = ()  # how the table's words were read as bits
 
 
 def fit(
@@ -35,7 +29,7 @@ def fit(
     y: ArrayLike | None = None,
     *,
     method: str = "auto",
-    label: str | None = None,
+    label: str | Sequence[str] | None = None,
     positive: str | None = None,
     threshold: float | None = None,
     ignore: Sequence[str] = (),
@@ -49,8 +43,9 @@ def fit(
 
     `data` is one table's path or several, or a data frame, or else a design or an (n, d) array of
     bits with its labels `y`, in which NaN is a missing label. `label`, `positive`, `threshold`,
-    `ignore`, `encoding` and `sheet` say how to read a table. `noise` declares
-    the chance of a wrong label, where it is known.
+    `ignore`, `encoding` and `sheet` say how to read a table. `noise` declares the chance of a
+    wrong label, where it is known. Several labels, or `y` of shape (n, m), give a rule for each
+    in the result's `outputs`.
 
     Labels that are numbers get their effects instead, and the setting that is best for `goal`,
     which is minimize or maximize.
@@ -82,17 +77,40 @@ def fit(
         result = fit_numbers(dataset, goal, seed)
         result.rule.seen = dataset.categories
         return result
-    as_bits(dataset.y[dataset.labelled], "labels")
-    return fit_dataset(dataset, method, noise, seed)
+    as_bits(dataset.y[~np.isnan(dataset.y)], "labels")
+    given = data if isinstance(data, list | tuple) else [data]
+    files = [str(path) for path in given if isinstance(path, str | os.PathLike)]
+    if label is not None or positive or threshold is not None or ignore or encoding or sheet:
+        files = []  # `design` takes no such hints, so it could not read them
+    if len(dataset.outputs) == 1:
+        return fit_dataset(dataset, method, noise, seed, files)
+    if len(set(dataset.outputs)) < len(dataset.outputs):
+        raise InputError(f"the labels must have different names, not {', '.join(dataset.outputs)}")
+    each = enumerate(dataset.outputs)
+    return FitResults.of(
+        {name: fit_dataset(dataset.output(j), method, noise, seed, files) for j, name in each}
+    )
 
 
-def fit_dataset(data: Dataset, method: str, noise: float | None, seed: int) -> FitResult:
+def fit_dataset(
+    data: Dataset, method: str, noise: float | None, seed: int, files: Sequence[str] = ()
+) -> FitResult:
+    """One output. `files` only go into the command that is advised."""
     if noise is not None:
         require_noise(noise)
     rows = usable_rows(data)
     # The rows of a design for one parity tell the other fitters little.
     method = "parity" if method == "auto" and rows.methods == {"parity"} else method
     batch, y = Batch(data.x[rows.order], rows.roles, rows.places), data.bits[rows.order]
-    learned = learn_from(batch, y, fitter_for(method), seeded(seed, "fit"), data.names, noise)
+    trial = Trial(batch, y, data.space, noise, fitter_for(method), seeded(seed, "fit"))
+    learned = trial.run()
     learned.function.seen = data.categories
-    return FitResult(learned.function, method, learned, labels=len(y), coding=data.coding)
+    return FitResult(
+        learned.function,
+        method,
+        learned,
+        labels=len(y),
+        coding=data.coding,
+        suspects=rank_suspects(batch, y, trial.held.independent, data.space, learned),
+        next=next_step(learned, len(y), files),
+    )

@@ -5,16 +5,22 @@ from typing import Any, ClassVar
 
 from threadpoolctl import threadpool_limits
 
-from shiftlearn.blackbox.design.batches import default_budget, design_batch
+from shiftlearn.blackbox.design.batches import (
+    covering_batch,
+    default_budget,
+    design_batch,
+    every_row,
+)
 from shiftlearn.blackbox.design.layout import Batch, Role
-from shiftlearn.blackbox.fit.findings import Fitter, learn_from
-from shiftlearn.blackbox.fit.stages import annealing, flaky, models, starts
+from shiftlearn.blackbox.fit.findings import Fitter, Trial
+from shiftlearn.blackbox.fit.stages import annealing, exact, flaky, models, starts
 from shiftlearn.blackbox.fit.stages.problem import FitProblem, Fitted, Stage, in_turn
 from shiftlearn.blackbox.fit.stages.settings import Settings
 from shiftlearn.core.bits import Bits, Rng
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.registry import find, register
+from shiftlearn.core.space.inputs import InputSpace
 from shiftlearn.core.spec import build, parse_spec
 from shiftlearn.functions.parity import constant
 from shiftlearn.oracles.learner import Framework, Learned, Plan, Problem
@@ -62,7 +68,7 @@ class BatchMethod:
     def __post_init__(self) -> None:
         require_range("effort", self.effort, 0.1, 1000)
 
-    def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted:
+    def fit(self, batch: Batch, y: Bits, rng: Rng, exceptions: float = 0.0) -> Fitted:
         """The best rule for rows that are all labelled, none of them audit rows."""
         if not len(y) or y.min() == y.max():
             return Fitted(constant(batch.x.shape[1], int(y.max(initial=0))), "constant")
@@ -70,20 +76,32 @@ class BatchMethod:
             batch, y = batch.take(kept := batch.sample(self.settings.most_rows, rng)), y[kept]
         # One thread, so that sums are taken in one order and the rule is the same on every run.
         with threadpool_limits(1):
-            problem = FitProblem(batch, y, replace(self.settings, effort=self.effort), rng)
+            settings = replace(self.settings, effort=self.effort, exceptions=exceptions)
+            problem = FitProblem(batch, y, settings, rng)
             in_turn(*self.stages)(problem)
         fitted = problem.fitted
         return Fitted(fitted.readable, "formula") if self.readable and fitted.readable else fitted
 
     def plan(self, problem: Problem, rng: Rng) -> Plan:
         budget = problem.budget or default_budget(self.name, problem.d)
-        batch = design_batch(self.name, problem.d, budget, rng)
+        space = InputSpace(problem.d)
+        # With noise, the walks and the audit's pairs are worth more than seeing every row once.
+        rows = None if problem.noise else every_row(space, budget)
+        if rows is None:
+            batch = design_batch(self.name, problem.d, budget, rng)
+        else:
+            batch = covering_batch(space, rows, budget, rng)
         # The bound is about the distribution of the audit rows.
         audit = batch.roles == Role.AUDIT
         batch.x[audit] = problem.test.sample(int(audit.sum()) // 2, rng).repeat(2, axis=0)
 
         def finish(labelled: LabelledBatch) -> Learned:
-            return learn_from(batch, labelled.y, self, rng, problem.names)
+            space.names = problem.names  # a circuit may repeat a name, which a new space refuses
+            learned = Trial(
+                batch, labelled.y, space, None if rows is None else 0.0, self, rng
+            ).run()
+            scope = "all rows" if rows is not None else "rows from the test distribution"
+            return replace(learned, details={**learned.details, "bound_on": scope})
 
         return Plan(QueryBatch(batch.x), finish)
 
@@ -93,7 +111,7 @@ class Auto(BatchMethod):
     """Any rule: a walk of cosets and uniform rows, read by a search over formulas."""
 
     name = "auto"
-    stages = starts.decode_parities, in_turn(*_SEARCH_FORMULAS), _CHOOSE_RULE
+    stages = starts.decode_parities, in_turn(*_SEARCH_FORMULAS), _CHOOSE_RULE, exact.fit_every_row
     source: ClassVar[str] = "Section 5 of the PDS paper, with this project's design and fitters"
 
 
@@ -116,6 +134,7 @@ class FourierMethod(BatchMethod):
         starts.decode_parities,
         in_turn(*(stage for stage in _SEARCH_FORMULAS if stage not in _FOR_TREES)),
         _CHOOSE_RULE,
+        exact.fit_every_row,
     )
     source: ClassVar[str] = "The sparse Walsh-Hadamard transform with peeling"
 
@@ -127,7 +146,7 @@ class _OnRows:
     learner: Any
     name: str
 
-    def fit(self, batch: Batch, y: Bits, rng: Rng) -> Fitted:
+    def fit(self, batch: Batch, y: Bits, rng: Rng, exceptions: float = 0.0) -> Fitted:
         return Fitted(self.learner.fit_rows(batch.x, y), self.name)
 
 

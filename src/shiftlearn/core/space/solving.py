@@ -16,6 +16,7 @@ _FIRM_WISHES = 96
 _FAIR_PART = 0.4
 # Rounds of trial samples raise the priority of what starves, by a bounded factor each time.
 _TRIAL_ROUNDS, _TRIAL_ROWS, _LARGEST_RAISE = 6, 128, 4.0
+_MOST_LISTED_BITS = 1 << 19
 _MOST_NAMED = 8  # constraints in one message
 
 
@@ -34,6 +35,10 @@ class Choice:
     def allows(self, bits: Mapping[int, int]) -> bool:
         on = sum(bits.values())
         return on == 1 or (on == 0 and len(bits) < len(self.inputs))
+
+    def listed(self, most: int) -> Bits | None:
+        """Every solution, or None if there are more than `most`."""
+        return np.eye(len(self.inputs), dtype=np.uint8) if len(self.inputs) <= most else None
 
     def _highest(self, scores: Array) -> Bits:
         return np.asarray(scores.argmax(axis=1)[:, None] == np.arange(len(self.inputs)), np.uint8)
@@ -79,6 +84,16 @@ class Entangled:
     def allows(self, bits: Mapping[int, int]) -> bool:
         wishes = [self._variables[i + 1] * (1 if bit else -1) for i, bit in bits.items()]
         return bool(self._solver.solve(wishes))
+
+    def listed(self, most: int) -> Bits | None:
+        """Every solution, or None if there are more than `most`, or too many to list quickly."""
+        most, listing = min(most, _MOST_LISTED_BITS // len(self.inputs)), next(self._fresh)
+        found: list[list[int]] = []
+        while len(found) <= most and self._solver.solve([listing]):
+            found.append(self._solver.get_model()[: len(self.inputs)])
+            self._solver.add_clause([-listing, *(-literal for literal in found[-1])])
+        self._solver.add_clause([-listing])
+        return (np.array(sorted(found)) > 0).view(np.uint8) if len(found) <= most else None
 
     def _granting(self, wishes: list[int]) -> list[bool]:
         """A solution with as many of the literals as fit. Of those that clash, the last goes."""

@@ -29,7 +29,11 @@ class Fitted:
 
     @property
     def is_formula(self) -> bool:
-        return isinstance(self.rule, Formula | Dnf | Parity)
+        return is_formula(self.rule)
+
+
+def is_formula(rule: BooleanFunction) -> bool:
+    return isinstance(rule, Formula | Dnf | Parity)
 
 
 class FitProblem:

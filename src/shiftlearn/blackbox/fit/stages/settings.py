@@ -42,6 +42,12 @@ class Settings:
     flaky_gain: float = 10  # the bits by which a flaky cause must beat the best formula
     flaky_ratio: float = 2.5  # how much likelier it must make a failure
 
+    # Labels without noise.
+    exceptions: float = 0.0  # what fitting every row may add to twice the size; 0 does not try
+    exact_penalties: tuple[float, ...] = (0.5, 0.3, 0.15, 0.15, 0.08, 0.08, 0.04, 0.04)
+    rows_per_exception: int = 8  # the most wrong rows that one more literal is likely to mend
+    largest_exact_table: int = 20  # inputs
+
     # Larger models.
     smoothed_rows: int = 1 << 16
     largest_table: int = 18  # inputs

@@ -1,0 +1,78 @@
+"""The inputs that the labels most clearly follow, whether or not a rule was found."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtr
+
+from shiftlearn.analysis.rates import fisher_test
+from shiftlearn.blackbox.design.layout import Batch
+from shiftlearn.blackbox.fit.evidence import deciding
+from shiftlearn.blackbox.fit.spectral.screening import Screener
+from shiftlearn.blackbox.fit.stages.problem import is_formula
+from shiftlearn.core.bits import Array, Bits
+from shiftlearn.core.space.inputs import InputSpace
+from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.oracles.learner import Learned
+
+_LISTED = 10  # beyond the inputs of the rule
+_MOST_TESTED_BITS = 1 << 24
+_STEP_INFLATION = 1.3  # the steps of a coset are alike, which widens the screen's z by chance
+_WAYS_TO_JOIN = 8  # how a search may attach an input to each literal of a rule
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """`p_value` allows for having tried every input. The counts are of independent rows."""
+
+    name: str
+    p_value: float
+    rows_on: int
+    positives_on: int
+    rows_off: int
+    positives_off: int
+
+
+def rank_suspects(
+    batch: Batch, y: Bits, independent: Array, space: InputSpace, learned: Learned
+) -> tuple[Suspect, ...]:
+    """By the strongest of three tests, with Bonferroni's correction.
+
+    An input that acts only by XOR has no effect of its own, but it shows on the steps of a walk,
+    and on the rows where it decides the rule.
+    """
+    if y.min() == y.max():
+        return ()
+    rows = independent[:: 1 + len(independent) * space.d // _MOST_TESTED_BITS]
+    x, labels = batch.x[rows], y[rows]
+    on, hits = x.sum(axis=0, dtype=np.int64), x[labels == 1].sum(axis=0, dtype=np.int64)
+    off, other_hits = len(x) - on, int(labels.sum()) - hits
+    varies = batch.x.min(axis=0) < batch.x.max(axis=0)
+    higher, lower = fisher_test(hits, on, other_hits, off), fisher_test(other_hits, off, hits, on)
+    tests = [2 * np.minimum(higher, lower)]
+    if len(batch.neighbours[0]):
+        screen = Screener(batch)(y)
+        tests.append(np.where(screen.theta < 1, ndtr(-screen.z / _STEP_INFLATION), 1))
+    in_rule = np.zeros(space.d, dtype=bool)
+    # A larger model reads inputs that do not matter, and fits its own rows through them.
+    if learned.found and is_formula(rule := learned.function):
+        in_rule[rule.reads()] = True
+        tests.append(_in_context(rule, x, labels) * _WAYS_TO_JOIN * in_rule.sum())
+    raw = np.min(tests, axis=0)
+    p_values = np.minimum(1, raw * len(tests) * varies.sum())
+    order = np.lexsort((raw, ~in_rule, p_values))
+    return tuple(
+        Suspect(
+            space.names[i], p_values[i].item(), *(int(c[i]) for c in (on, hits, off, other_hits))
+        )
+        for i in order[varies[order]][: _LISTED + in_rule.sum()]
+    )
+
+
+def _in_context(rule: BooleanFunction, x: Bits, y: Bits) -> Array:
+    """For each input, the p-value that the labels follow the rule on the rows that it decides."""
+    counts, answers = np.zeros((4, rule.d), dtype=np.int64), rule.evaluate(x)
+    for i, decided in deciding(rule, x, answers):
+        if_true, if_false = (y[decided & (answers == answer)] for answer in (1, 0))
+        counts[:, i] = if_true.sum(), len(if_true), if_false.sum(), len(if_false)
+    return fisher_test(*counts)
