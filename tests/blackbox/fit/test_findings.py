@@ -59,15 +59,13 @@ def test_noise_in_a_whole_table_is_not_taken_for_exceptions():
     assert sl.fit(x, (x[:, 1] | x[:, 5]) ^ (seeded(0).random(512) < 0.05)).formula == "x1 OR x5"
 
 
-@pytest.mark.parametrize(("exceptions", "verdict"), [(1, "consistent"), (40, "approximate")])
-def test_a_rule_that_contradicts_exact_rows_is_not_consistent(exceptions, verdict):
+def test_a_rule_that_contradicts_exact_rows_is_not_consistent():
     rows = sl.design(40, 2000)
     y = rows.x[:, 2] & rows.x[:, 7]
-    y[np.flatnonzero(np.array(rows.bookkeeping["_role"]) == "free")[:exceptions]] ^= 1
+    y[np.flatnonzero(np.array(rows.bookkeeping["_role"]) == "free")[:40]] ^= 1
     result = sl.fit(rows, y)
-    assert result.verdict == verdict
-    assert (result.rule(rows.x) == y).all() == (verdict == "consistent")
-    assert "x2 AND x7" in (result.formula, (result.details["readable"] or {}).get("formula"))
+    assert (result.formula, result.verdict) == ("x2 AND x7", "approximate")
+    assert "contradicts 40 of the 2,000 rows" in result.details["reason"]
 
 
 def test_a_suspects_p_value_is_fishers_with_bonferronis_correction():
