@@ -101,7 +101,7 @@ def file_spec(text: str) -> Spec | None:
     if match and not os.path.isfile(text):  # noqa: PTH113 (Path.is_file raises on long names)
         path, keys = match.groups()
         # The name of an output may hold commas and equals signs.
-        if keys.startswith("output=") and ",index=" not in keys:
+        if keys.startswith("output=") and not re.search(",(index|model)=", keys):
             return Spec(path, {"output": keys.removeprefix("output=")})
         return Spec(path, parse_params(keys, text))
     name = text if re.match(r"\w:[\\/]", text) else text.partition(":")[0]
@@ -117,7 +117,7 @@ def _from_file(spec: Spec) -> Function:
         from shiftlearn.io.circuits.reader import read_netlist
 
         arguments(_choose_output, spec)
-        return build(_choose_output, spec, read_netlist(spec.name))
+        return build(_choose_output, spec, read_netlist(spec.name, spec.params.get("model")))
     if ending(spec.name) == ".py":
         return build(_from_python, spec, Path(spec.name))
     saved = load_function(spec.name) if ending(spec.name) == ".json" else load_network(spec.name)
@@ -133,7 +133,11 @@ def _choose_rule(rules: Rules, *, output: str | None = None, index: int | None =
 
 
 def _choose_output(
-    netlist: Netlist, *, output: str | None = None, index: int | None = None
+    netlist: Netlist,
+    *,
+    output: str | None = None,
+    index: int | None = None,
+    model: str | None = None,
 ) -> Circuit:
     return Circuit.of(netlist, _chosen(netlist.output_names, output, index))
 

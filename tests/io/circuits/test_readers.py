@@ -1,12 +1,15 @@
 """Each quirk of each format, in a small file whose function is plain to see."""
 
+import bz2
 import gzip
+import lzma
 import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+import shiftlearn as sl
 from shiftlearn.core.bits import cube
 from shiftlearn.core.errors import InputError, ShiftlearnWarning
 from shiftlearn.io.circuits.reader import read_netlist
@@ -190,3 +193,40 @@ def test_other_files_are_refused(read, tmp_path):
         read("runs.csv", "a,label\n1,0\n")
     with pytest.raises(InputError, match=r"absent\.bench: No such file"):
         read_netlist(tmp_path / "absent.bench")
+
+
+INNER = ".model inner\n.inputs a b\n.outputs y\n.names a b y\n11 1\n.end\n"
+OUTER = ".model {}\n.inputs a b\n.outputs y\n.subckt inner a=a b=b y=t\n.names t y\n0 1\n.end\n"
+
+
+def test_the_top_is_the_model_that_no_other_uses(read, tmp_path):
+    assert tables(read("f.blif", INNER + OUTER.format("top"))) == ["1110"]
+    other = ".model other\n.inputs a\n.outputs y\n.subckt absent a=a y=y\n.end\n"
+    with pytest.warns(ShiftlearnWarning, match="'top', is read.*model=other"):
+        assert tables(read("f.blif", INNER + OUTER.format("top") + other)) == ["1110"]
+    for keys in ("model=inner", "output=y,model=inner"):
+        assert sl.target(f"{tmp_path}/f.blif:{keys}")(cube(2)).tolist() == [0, 0, 0, 1]
+    with pytest.raises(InputError, match="Did you mean inner"):
+        sl.target(f"{tmp_path}/f.blif:model=iner")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "inputs", "table"),
+    [
+        ("f.pla", ".i 3\n.o 1\n.ilb a\nb\n-c\n.ob\ny\n11- 1\n.e\n", "a b -c", "00010001"),
+        ("f.pla", ".i 2\n.o 1\n.ilb a\n-1 1\n.e\n", "a i1", "0011"),
+        ("f.pla", ".i 2\n.o 1\n1- 1\n11 -\n.e\n", "i0 i1", "0101"),  # as ABC reads it
+        ("f.blif", ".inputs d\n.clock c\n.outputs y\n.names d c y\n11 1\n", "d c", "0001"),
+        ("f.blif", ".inputs d\n.clock c\n.outputs y\n.names d y\n1 1\n", "d", "01"),
+        ("f.blif", ".inputs a\n.outputs y\n.names a $true $undef y\n110 1\n.conn p q\n", "a", "01"),
+        ("f.bench", "INPUT(a)\nINPUT(b)\nOUTPUT(y)\ny = NXOR(a, b)\nz = NOT(w)\n", "a b", "1001"),
+    ],
+)
+def test_what_other_tools_write(read, name, text, inputs, table):
+    netlist = read(name, text)
+    assert (netlist.input_names, tables(netlist)) == (tuple(inputs.split()), [table])
+
+
+@pytest.mark.parametrize(("ending", "packer"), [("xz", lzma), ("bz2", bz2)])
+def test_a_compressed_formula(read, ending, packer):
+    assert tables(read(f"f.cnf.{ending}", packer.compress(b"p cnf 2 1\n1 -2 0\n"))) == ["1101"]

@@ -26,6 +26,7 @@ _WIDE: dict[str, Logic] = {
     "NOR": lambda builder, operands: builder.any_of(operands) ^ 1,
     "XNOR": lambda builder, operands: builder.parity(operands) ^ 1,
 }
+_WIDE["NXOR"] = _WIDE["XNOR"]
 _UNARY: dict[str, Logic] = {
     "BUF": buffer,
     "BUFF": buffer,

@@ -8,7 +8,7 @@ from shiftlearn.core.errors import notice
 from shiftlearn.core.limits import MAX_INPUTS, require_gates, require_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import FALSE, Netlist
-from shiftlearn.io.circuits.blif import wire_cube
+from shiftlearn.io.circuits.blif_syntax import wire_cube
 from shiftlearn.io.circuits.claims import whole_number, within
 from shiftlearn.io.files import at_line, excerpt
 
@@ -66,15 +66,20 @@ def parse_rows(text: str, path: PathLike) -> Pla:
     pla = Pla()
     parts: list[str] = []
     length = first = line = 0
-    ended = False
+    ended, naming = False, ""
     for line, written in enumerate(text.rstrip().split("\n"), 1):
         if not (content := written.partition("#")[0].strip()):
             continue
         if content.startswith("."):
             if parts or (ended := content.split()[0] in (".e", ".end")):
                 break
-            _add_directive(pla, content.split(), path, line)
+            naming = content.split()[0]
+            _add_directive(pla, content.removesuffix("\\").split(), path, line)
             continue
+        if _continues_names(pla, naming, content):
+            pla.names[naming] += content.removesuffix("\\").split()
+            continue
+        naming = ""
         if ".i" not in pla.counts or ".o" not in pla.counts:
             if pla.counts or content[0] in "01-":
                 raise at_line(path, line, f"{excerpt(content)} comes before .i and .o. Add them.")
@@ -89,6 +94,15 @@ def parse_rows(text: str, path: PathLike) -> Pla:
         _add_row(pla, "".join(parts), path, first)
     _check_counts(pla, ended, path, line)
     return pla
+
+
+def _continues_names(pla: Pla, directive: str, content: str) -> bool:
+    """Espresso takes names from as many lines as it needs. A short list ends at the first row."""
+    if directive not in pla.names:
+        return False
+    count = pla.counts.get(directive[:2], 0)
+    is_row = content[0] in "01" or not _NOT_OUTPUT.search(content.translate(_SYNONYMS))
+    return len(pla.names[directive]) < count and not is_row
 
 
 def _add_directive(pla: Pla, words: list[str], path: PathLike, line: int) -> None:

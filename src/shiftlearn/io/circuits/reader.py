@@ -25,13 +25,13 @@ _FORMATS: tuple[tuple[tuple[str, ...], str, Parser], ...] = (
 )
 
 
-def read_netlist(path: PathLike) -> Netlist:
-    """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, compressed or not."""
+def read_netlist(path: PathLike, model: str | None = None) -> Netlist:
+    """Read BENCH, AIGER, BLIF, PLA or DIMACS CNF, compressed or not. `model` is BLIF's top."""
     with opened(path) as file:
-        if file.peek(4)[:4] == b"aig ":
+        if file.peek(4)[:4] == b"aig " and model is None:
             netlist = parse_aiger(file.read(), path)
         else:
-            netlist = _parse_text(as_text(file).read(), path)
+            netlist = _parse_text(as_text(file).read(), path, model)
     if latches := len(netlist.next_states):
         notice(
             f"{path} is sequential. Its {latches:,} latch output{'s are' * (latches > 1) or ' is'} "
@@ -47,7 +47,7 @@ def parser_for(text: str, path: PathLike) -> Parser | None:
     return next(by_ending, None) or next(by_mark, None)
 
 
-def _parse_text(text: str, path: PathLike) -> Netlist:
+def _parse_text(text: str, path: PathLike, model: str | None) -> Netlist:
     if not text or text.isspace():
         raise at_line(path, 1, "the file is empty. Give a file that holds a circuit.")
     if not (parse := parser_for(text, path)):
@@ -56,4 +56,8 @@ def _parse_text(text: str, path: PathLike) -> Netlist:
             "or DIMACS CNF. For a table of labelled rows, use 'shiftlearn fit'; to label "
             "with a script, use 'shiftlearn label --command'."
         )
-    return parse(text, path)
+    if model is None:
+        return parse(text, path)
+    if parse is not parse_blif:
+        raise InputError(f"{path} is not BLIF, so it has no models to choose from")
+    return parse_blif(text, path, model)

@@ -39,9 +39,17 @@ class Signals:
         self._next_states: list[tuple[str, int]] = []
         self._outputs: list[tuple[str, int]] = []
         self._gates: list[_Gate] = []
+        self._constants: dict[str, int] = {}
+        self._spare_inputs: dict[str, int] = {}
 
     def input(self, name: str, line: int) -> None:
         self._add_input(self._inputs, name, line)
+
+    def input_if_needed(self, name: str, line: int) -> None:
+        self._spare_inputs[name] = line
+
+    def constant_if_undriven(self, name: str, literal: int) -> None:
+        self._constants[name] = literal
 
     def latch(self, name: str, next_state: str, line: int) -> None:
         self._add_input(self._latches, name, line)
@@ -60,13 +68,16 @@ class Signals:
             raise at_line(
                 self._path, last_line, "the file ends with no output declared. Is it cut short?"
             )
-        for name, line in self._outputs + self._next_states:
-            self._require_driven([name], line)
+        gates = self._ordered()
+        self._require_driven(gates)
         names = self._inputs + self._latches
         builder = NetlistBuilder(names)
-        literals = {name: builder.input(i) for i, name in enumerate(names)}
-        for gate in self._ordered():
-            literals[gate.name] = gate.logic(builder, [literals[name] for name in gate.operands])
+        literals = {k: v for k, v in self._constants.items() if k not in self._driven_at}
+        literals |= {name: builder.input(i) for i, name in enumerate(names)}
+        for gate in gates:
+            operands = [literals[name] for name in gate.operands if name in literals]
+            if len(operands) == len(gate.operands):  # any other is not needed
+                literals[gate.name] = gate.logic(builder, operands)
         return builder.finish(
             [literals[name] for name, _ in self._outputs],
             [name for name, _ in self._outputs],
@@ -75,8 +86,6 @@ class Signals:
 
     def _ordered(self) -> list[_Gate]:
         gates = self._gates
-        for gate in gates:
-            self._require_driven(gate.operands, gate.line)
         position = {gate.name: g for g, gate in enumerate(gates)}
         order, cyclic = topological_order(
             np.cumsum([0] + [len(gate.operands) for gate in gates]),
@@ -104,12 +113,20 @@ class Signals:
             )
         self._driven_at[name] = line
 
-    def _require_driven(self, names: Sequence[str], line: int) -> None:
-        for name in names:
-            if name not in self._driven_at:
-                raise at_line(
-                    self._path,
-                    line,
-                    f"{excerpt(name)} is undriven: no input, gate or latch defines it. "
-                    "Check its spelling, and that the file is not cut short.",
-                )
+    def _require_driven(self, gates: list[_Gate]) -> None:
+        """Of the signals that an output or a latch needs. Synthesis leaves others dangling."""
+        needed = dict(reversed(self._outputs + self._next_states))
+        for gate in reversed(gates):
+            if gate.name in needed:
+                needed |= dict.fromkeys(gate.operands, gate.line)
+        for name, line in self._spare_inputs.items():
+            if name in needed and name not in self._driven_at:
+                self.input(name, line)
+        if undriven := needed.keys() - self._driven_at.keys() - self._constants.keys():
+            line, name = min((needed[name], name) for name in undriven)
+            raise at_line(
+                self._path,
+                line,
+                f"{excerpt(name)} is undriven: no input, gate or latch defines it. "
+                "Check its spelling, and that the file is not cut short.",
+            )

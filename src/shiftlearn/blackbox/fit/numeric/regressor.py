@@ -6,9 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
-from shiftlearn.blackbox.fit.classifier import OnBits
+from shiftlearn.blackbox.fit.features import OnBits, rows_to_fit
 from shiftlearn.blackbox.fit.numeric.fitting import FEWEST_ROWS, fit_numbers
 from shiftlearn.core.bits import Array
 from shiftlearn.core.dataset import Dataset, space_of
@@ -27,19 +26,20 @@ class RuleRegressor(RegressorMixin, OnBits):  # type: ignore[misc]
         self.random_state = random_state
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        values, labels = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        names, x = self._learn_bits(values)
+        values, labels = self._validated(X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
+        names, x, missing = self._learn_bits(values)
         dataset = Dataset(space_of(names, x), x, labels.astype(np.float64)[:, None])
+        dataset = dataset.take(rows_to_fit(missing))
         seed = int(check_random_state(self.random_state).randint(2**31))
         self.result_ = fit_numbers(dataset, seed=seed)
         self.rule_, self.effects_ = self.result_.rule, self.result_.effects
         return self
 
     def predict(self, X: ArrayLike) -> Array:
-        x = self._checked_bits(X)
+        x, _ = self._checked_bits(X)
         return self.rule_.evaluate(x)
 
     def predict_interval(self, X: ArrayLike) -> tuple[Array, Array]:
         """For each row, the low and high ends of the range that holds 95% of its measurements."""
-        x = self._checked_bits(X)
+        x, _ = self._checked_bits(X)
         return self.rule_.interval(x)
