@@ -290,3 +290,17 @@ def test_labels_that_are_replaced_are_kept(cli, labeller):
     assert "kept as l.old1.csv" in cli("label", *labeller, "l.csv", "-o", "l.csv").err
     assert "kept" not in cli("label", *labeller, "l.csv", "-o", "l.csv").err
     assert [path.read_text() for path in Path().glob("l.old*")] == [table]
+
+
+def test_measured_outputs_that_a_circuit_replaces_are_kept(cli):
+    Path("f.bench").write_text("INPUT(a)\nOUTPUT(s)\nOUTPUT(t)\ns = NOT(a)\nt = BUFF(a)\n")
+    Path("l.csv").write_text(table := "a,s,t\n0,1,0\n1,1,1\n")
+    cli("label", "f.bench", "l.csv", "-o", "l.csv")
+    assert Path("l.old1.csv").read_text() == table != Path("l.csv").read_text()
+
+
+def test_a_worker_that_is_killed_gives_one_message(run):
+    outcome = run("[ -e mended ] || kill -KILL $PPID; exit $FLAG_a", "--jobs", 2)
+    assert outcome.code == 1 and "it was killed" in outcome.err
+    Path("mended").touch()
+    assert run("[ -e mended ] || kill -KILL $PPID; exit $FLAG_a").code == 0

@@ -5,7 +5,7 @@ import os
 import shutil
 import zlib
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import count, zip_longest
 from pathlib import Path
@@ -17,10 +17,13 @@ from shiftlearn.io.tables.sheet import Sheet
 
 
 @contextmanager
-def keeping_labels(out: PathLike) -> Iterator[None]:
-    """If the block changes or drops a label in `out`, the old file stays as NAME.old1.csv."""
+def keeping_labels(out: PathLike, outputs: Sequence[str] | None = None) -> Iterator[None]:
+    """If the block changes or drops a label in `out`, the old file stays as NAME.old1.csv.
+
+    Labels are in the label column, and in any named as one of `outputs`.
+    """
     path = Path(out)
-    before = array("I", _labels(path) if path.is_file() else ())
+    before = array("I", _labels(path, outputs) if path.is_file() else ())
     if not any(before):
         yield
         return
@@ -37,7 +40,7 @@ def keeping_labels(out: PathLike) -> Iterator[None]:
     try:
         yield
     finally:
-        pairs = zip_longest(before, _labels(path))
+        pairs = zip_longest(before, _labels(path, outputs))
         if all(not old or old == new for old, new in pairs):
             backup.unlink()
         else:
@@ -46,11 +49,11 @@ def keeping_labels(out: PathLike) -> Iterator[None]:
             notice(f"Labels in {path} were replaced. The old table is kept as {twin or backup}.")
 
 
-def _labels(path: Path) -> Iterator[int]:
+def _labels(path: Path, outputs: Sequence[str] | None) -> Iterator[int]:
     """A checksum of each row's label, whatever a bit's spelling. It is 0 where there is none."""
     with suppress(InputError):
         sheet = Sheet(path)
-        columns = [column.position for column in sheet.columns if column.is_label]
+        columns = [c.position for c in sheet.columns if c.is_label or c.name in (outputs or ())]
         for block in sheet.blocks() if columns else ():
             for cells in zip(*map(block.cells, columns), strict=True):
                 spelled = (

@@ -54,7 +54,7 @@ def label(
     if isinstance(source, RealFunction):
         outputs, columns = numeric_columns(source, noise, rng)
     seen = getattr(source, "seen", None)
-    with keeping_labels(out):
+    with keeping_labels(out, outputs):
         written = label_table(
             queries,
             out,

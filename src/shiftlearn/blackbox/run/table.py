@@ -217,8 +217,8 @@ class _Work:
             notice(
                 "Runs disturb each other, so some labels are wrong: rows that were repeated alone "
                 "got other labels, and the repeats agree. They may share a file or a port. Repeat "
-                "the command with --jobs 1 to redo the doubtful runs, or keep each run's files in "
-                "$TMPDIR, which is its own."
+                "the command with --jobs 1 to redo the doubtful runs. Or keep each run's files in "
+                "$TMPDIR, which is its own, and give --restart."
             )
 
     def _describe(self, spell: doubts.DrySpell) -> str:

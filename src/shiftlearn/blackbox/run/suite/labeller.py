@@ -21,6 +21,7 @@ from shiftlearn.core.space.inputs import InputSpace
 
 _PLUGIN = "shiftlearn_pytest"
 _ERRORS_SHOWN = 3
+_GIST_LENGTH = 200
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class _Pytest(Command):
     def note(self, run: Run) -> str:
         if run.events and run.events[-1] != "started":
             word, _, text = run.events[-1].partition(" ")
-            return f"the test failed: {text}" if word == "failed" else text
+            return f"the test failed: {text[:_GIST_LENGTH]}" if word == "failed" else text
         ending = "timed out" if run.status is None else "stopped"
         return f"pytest {ending} {'in' if run.events else 'before'} the test.{last_words(run)}"
 
@@ -110,7 +111,9 @@ class PytestLabeller(ProcessLabeller):
         self._offer([*others, *self._modules_without(others)])
         notice(
             f"The test {'fails' if with_imports else 'passes'} both alone and after the others, "
-            f"so parts of the suite are tried. {self.command.note(imported)}".strip()
+            f"so parts of the suite are tried."
+            + f" Alone, {self.command.note(imported)}"
+            * bool(with_imports)
         )
 
     def _imports_matter(self, modules: list[str], imported: Run) -> bool:
