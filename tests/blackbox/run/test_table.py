@@ -24,6 +24,9 @@ pytestmark = [
     pytest.mark.skipif(os.name != "posix", reason="the runner needs POSIX"),
     pytest.mark.filterwarnings("ignore::shiftlearn.core.errors.ShiftlearnWarning"),
 ]
+CLI = (
+    "import signal, shiftlearn.cli as cli; signal.signal(2, signal.default_int_handler); cli.run()"
+)
 RECORD = 'echo "$SHIFTLEARN_LINE" >> ran; '
 
 
@@ -141,8 +144,7 @@ def test_a_killed_runner_leaves_no_child_and_resumes(run, number):
     )
     Path("ran").touch()
     args = ["label", "--command", line, "q.csv", "-o", "l.csv", "--jobs", "2"]
-    start = "import signal, shiftlearn.cli; signal.signal(2, signal.default_int_handler); "
-    with subprocess.Popen([sys.executable, "-c", start + "shiftlearn.cli.run()", *args]) as runner:
+    with subprocess.Popen([sys.executable, "-c", CLI, *args]) as runner:
         try:
             wait_until(lambda: len(numbers("pids")) == 6)
         finally:
@@ -159,6 +161,18 @@ def test_a_killed_runner_leaves_no_child_and_resumes(run, number):
     Path("go").touch()
     assert run(line).code == 0 and labels() == "01010101"
     assert sorted(numbers("ran")) == list(range(2, 10))
+
+
+def test_a_second_interrupt_waits_for_the_commands_to_be_stopped():
+    line = (
+        f"echo $$ > pids; trap 'kill -INT $(cat runner)' TERM; {RECORD} while :; do sleep 0.1; done"
+    )
+    args = ["label", "--command", line, "q.csv", "-o", "l.csv", "--jobs", "1"]
+    with subprocess.Popen([sys.executable, "-c", CLI, *args]) as runner:
+        Path("runner").write_text(str(runner.pid))
+        wait_until(lambda: numbers("ran"))
+        runner.send_signal(signal.SIGINT)
+        assert runner.wait(120) == 130 and not psutil.pid_exists(*numbers("pids"))
 
 
 def test_one_runner_at_a_time(monkeypatch):
@@ -304,3 +318,14 @@ def test_a_worker_that_is_killed_gives_one_message(run):
     assert outcome.code == 1 and "it was killed" in outcome.err
     Path("mended").touch()
     assert run("[ -e mended ] || kill -KILL $PPID; exit $FLAG_a").code == 0
+
+
+def test_a_label_is_never_replaced_by_an_empty_cell(cli):
+    Path("l.csv").write_text("a,b,label\n0,0,pass\n0,1,fail\n1,0,\n1,1,\n")
+    cli("label", "--command", "exit $((FLAG_a ? FLAG_b : 125))", "l.csv", "-o", "l.csv")
+    assert labels() == "0101" and not list(Path().glob("l.old*"))
+
+
+def test_a_damaged_table_of_labels_is_kept(run):
+    Path("l.csv").write_bytes(damaged := b"a,label\n0,1\n1,0,0,0\n")
+    assert run("exit 0").code == 0 and Path("l.old1.csv").read_bytes() == damaged

@@ -1,14 +1,12 @@
 """The loop that joins a search to a labeller, for every goal."""
 
-import signal
-import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from shiftlearn.blackbox.explain.explainer import Explainer
 from shiftlearn.blackbox.explain.strategy import Explanation
+from shiftlearn.blackbox.run.interrupts import uninterrupted
 from shiftlearn.blackbox.run.labeller import Answer, FunctionLabeller, Labeller
 from shiftlearn.core.bits import Array
 from shiftlearn.core.errors import notice
@@ -31,7 +29,7 @@ class Session:
                 explainer.strategy.resume()
             after_run()
             while not explainer.done and (answers := self._next_answers()):
-                with _uninterrupted():
+                with uninterrupted():
                     self._tell(answers)
                 after_run()
         except KeyboardInterrupt:
@@ -63,20 +61,3 @@ class Session:
 
     def _values(self, answers: Sequence[Answer]) -> Array:
         return np.array([answer.value for answer in answers], dtype=np.float64)
-
-
-@contextmanager
-def _uninterrupted() -> Iterator[None]:
-    """Hold Ctrl-C back, so that it never finds the search half updated."""
-    in_main = threading.current_thread() is threading.main_thread()
-    if not in_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
-        yield
-        return
-    held: list[int] = []
-    signal.signal(signal.SIGINT, lambda number, _: held.append(number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-    if held:
-        raise KeyboardInterrupt

@@ -6,7 +6,7 @@ import shutil
 import zlib
 from array import array
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count, zip_longest
 from pathlib import Path
 
@@ -23,7 +23,7 @@ def keeping_labels(out: PathLike, outputs: Sequence[str] | None = None) -> Itera
     Labels are in the label column, and in any named as one of `outputs`.
     """
     path = Path(out)
-    before = array("I", _labels(path, outputs) if path.is_file() else ())
+    before = array("I", _labels(path, outputs) if path.is_file() and path.stat().st_size else ())
     if not any(before):
         yield
         return
@@ -51,7 +51,7 @@ def keeping_labels(out: PathLike, outputs: Sequence[str] | None = None) -> Itera
 
 def _labels(path: Path, outputs: Sequence[str] | None) -> Iterator[int]:
     """A checksum of each row's label, whatever a bit's spelling. It is 0 where there is none."""
-    with suppress(InputError):
+    try:
         sheet = Sheet(path)
         columns = [c.position for c in sheet.columns if c.is_label or c.name in (outputs or ())]
         for block in sheet.blocks() if columns else ():
@@ -60,3 +60,5 @@ def _labels(path: Path, outputs: Sequence[str] | None) -> Iterator[int]:
                     str(words.BITS.get(cell.strip().lower(), cell.strip())) for cell in cells
                 )
                 yield zlib.crc32("".join(spelled).encode(errors="replace"))
+    except InputError:
+        yield 1  # what cannot be read may hold labels

@@ -10,6 +10,7 @@ from multiprocessing import Pipe
 from queue import SimpleQueue
 
 from shiftlearn.blackbox.run import worker
+from shiftlearn.blackbox.run.interrupts import uninterrupted
 from shiftlearn.blackbox.run.log import RunLog
 from shiftlearn.blackbox.run.runs import Run, Task
 from shiftlearn.core.errors import ShiftlearnError
@@ -79,8 +80,13 @@ def open_pool(jobs: int, log: RunLog) -> Iterator[Pool]:
         for name in _WORKER_ENVIRONMENT:
             os.environ.pop(name, None)
         os.environ.update(before)
-    with executor, lifeline, held:
+    try:
         yield Pool(executor, jobs, log)
+    finally:
+        with uninterrupted():  # a second Ctrl-C would leave the workers waiting for ever
+            held.close()
+            executor.shutdown()
+            lifeline.close()
 
 
 def _failure(error: BaseException) -> ShiftlearnError:

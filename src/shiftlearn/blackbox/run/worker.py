@@ -26,6 +26,7 @@ from shiftlearn.blackbox.run.runs import FOLDER, Run, Task
 _PR_SET_CHILD_SUBREAPER = 36
 _PIPE_BYTES = 1 << 17  # more than a pipe holds
 _GRACE_SECONDS = 0.5
+_DISMISSAL_SECONDS = 10  # how long a runner that has stopped but lives gets to end its workers
 _SHELL_STATUSES = {errno.ENOENT: 127, errno.EACCES: 126, errno.ENOEXEC: 126}
 
 _busy = threading.Lock()
@@ -50,7 +51,8 @@ def start(lifeline: Connection, runner: int) -> None:
 
 def _exit_after(runner: int) -> None:
     _lifeline.poll(None)
-    while os.getppid() == runner:
+    deadline = time.monotonic() + _DISMISSAL_SECONDS
+    while os.getppid() == runner and time.monotonic() < deadline:
         time.sleep(0.05)
     with _busy:
         os._exit(0)
