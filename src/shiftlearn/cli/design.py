@@ -22,7 +22,8 @@ def command(
         str,
         Option(
             "--method",
-            help="auto for any rule; parity for one XOR; fourier for a function of a few XORs.",
+            help="auto for any rule; parity for one XOR; fourier for a function of a few XORs; "
+            "numeric for a label that is a number.",
         ),
     ] = "auto",
     fix: Annotated[
@@ -59,6 +60,10 @@ def command(
     goal: Annotated[
         str | None, Option("--goal", help="With --next: what to find, as for 'explain'.")
     ] = None,
+    candidates: Annotated[
+        Path | None,
+        Option("--from", help="With --method numeric or --next: choose among this table's rows."),
+    ] = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -68,13 +73,14 @@ def command(
     from shiftlearn.io.spaces import resolve_space
 
     refuse_overwriting(out, [around, space, *(top_up or []), Path(inputs) if inputs else None])
-    refuse_overwriting(out, earlier or [])
+    refuse_overwriting(out, [candidates, *(earlier or [])])
     refuse_overwriting_labels(out)
     given = resolve_space(inputs, option, None, space) if inputs or option or space else None
     if earlier:
-        if fix or one_of or implies or around or top_up or method != "auto":
+        if fix or one_of or implies or around or top_up or method not in ("auto", "numeric"):
             raise InputError("--next takes a space, --require and --goal, and no other design flag")
-        return write_next(earlier, budget, out, goal or "cause", seed, given, require or [], json)
+        goal = goal or ("effects" if method == "numeric" else None)
+        return write_next(earlier, budget, out, goal, seed, given, require or [], candidates, json)
     if goal:
         raise InputError("--goal needs --next, with the labelled rows so far")
     result = design(
@@ -88,6 +94,7 @@ def command(
         implies=[_implication(text) for text in implies or []],
         around=around,
         top_up=top_up or [],
+        candidates=candidates,
     )
     result.save(out)
     if json:

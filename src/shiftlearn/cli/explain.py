@@ -42,7 +42,17 @@ def command(
     passing: Annotated[
         str | None, Option("--passing", metavar="ROW", help="A row that passes.")
     ] = None,
-    goal: Annotated[str, Option("--goal", help="What to find: cause.")] = "cause",
+    goal: Annotated[
+        str,
+        Option(
+            "--goal",
+            help="What to find: cause; or effects, minimize or maximize, "
+            "for the last number that the command prints.",
+        ),
+    ] = "cause",
+    time: Annotated[
+        bool, Option("--time", help="The number is the command's wall time, in seconds.")
+    ] = False,
     causes: Annotated[int, Option("--causes", help="Stop after this many causes.")] = 4,
     budget: Annotated[
         int | None, Option("--budget", help="The most runs, counting those already made.")
@@ -76,7 +86,14 @@ def command(
     from shiftlearn.core.atomic import require_folder
     from shiftlearn.io.spaces import resolve_space
 
+    goal = "effects" if time and goal == "cause" else goal
     outcome = strategy_of(goal).outcome
+    if time and (
+        outcome != "number" or (words and _is_target(words, bool(inputs or option or space)))
+    ):
+        raise InputError("--time needs a command, and the goal effects, minimize or maximize")
+    if time and jobs > 1:
+        notice("Timed runs that share the machine slow each other. --jobs 1 is more exact.")
     words = words or []
     if not words and victim is None:
         raise InputError("give the command last, as in: --inputs flags.txt -- ./test.sh {on}")
@@ -125,7 +142,7 @@ def command(
             raise InputError("--noise is for a TARGET. Leave it out with a command.")
         codes = statuses(pass_codes, "--pass-codes"), statuses(fail_codes, "--fail-codes")
         reading = "status" if outcome == "bit" else outcome
-        job = Command(words, timeout, *codes, match, timeout_fails, reading)
+        job = Command(words, timeout, *codes, match, timeout_fails, "time" if time else reading)
         rows = resolve_space(inputs, option, require, space)
         labeller = CommandLabeller(job, rows, out / LOG, jobs=jobs, restart=restart)
 

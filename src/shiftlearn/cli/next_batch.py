@@ -14,17 +14,24 @@ def write_next(
     tables: list[Path],
     size: int,
     out: Path,
-    goal: str,
+    goal: str | None,
     seed: int,
     space: "InputSpace | None",
     require: list[str],
+    table: Path | None,
     json: bool,
 ) -> None:
+    from shiftlearn.blackbox.design.candidates import resolve_candidates
     from shiftlearn.blackbox.explain.batches import next_batch
     from shiftlearn.io.tables.writer import write_rows
 
-    batch = next_batch(tables, size, goal=goal, seed=seed, space=space, require=require)
-    write_rows(out, batch.space, batch.x, {})
+    if table is None:
+        batch = next_batch(tables, size, goal=goal, seed=seed, space=space, require=require)
+        write_rows(out, batch.space, batch.x, {})
+    else:
+        only = resolve_candidates(table, space, require)
+        batch = next_batch(tables, size, goal=goal, seed=seed, space=only.space, candidates=only.x)
+        only.write(out, batch.x)
     if json:
         written = {"done": batch.done, "rows": len(batch.x), "out": str(out)}
         output.say_json(batch.found.to_dict() | written)

@@ -69,6 +69,19 @@ class Dataset:
             lines=self.lines[chosen],
         )
 
+    def in_space(self, space: InputSpace) -> Bits:
+        """The rows in the space's bits. A table need not show every value of an option."""
+        columns = dict(zip(self.names, self.x.T, strict=True))
+        for name, values in self.categories.items():  # two values are coded by one bit
+            if len(coded := [f"{name}={value}" for value in values]) == 2:
+                for bit, other in (coded, coded[::-1]):
+                    if bit in columns:
+                        columns.setdefault(other, 1 - columns[bit])
+        if lacking := [name for name in space.switches if name not in columns]:
+            raise InputError(f"{self.source} has no column for the input '{lacking[0]}'")
+        unseen = np.zeros(len(self.x), dtype=np.uint8)
+        return np.column_stack([columns.get(name, unseen) for name in space.names])
+
     def over(self, names: Sequence[str]) -> "Dataset":
         """The same rows with the inputs `names`, in that order."""
         if tuple(names) == self.names:

@@ -11,6 +11,8 @@ from numpy.typing import ArrayLike
 from shiftlearn.core.bits import Array, Bits, as_array, as_rows
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_memory
+from shiftlearn.core.tables.frames import is_frame
+from shiftlearn.core.tables.matching import rows_by_name
 from shiftlearn.functions.base import RealFunction, distinct_inputs
 from shiftlearn.functions.polynomial import monomials
 
@@ -120,7 +122,8 @@ class Surface(RealFunction):
 
     def interval(self, x: ArrayLike) -> tuple[Array, Array]:
         """For each row, the ends of the range that holds 95% of its measurements."""
-        score, deviation = self.belief(as_rows(x, self.d))
+        rows = rows_by_name(x, self.names, self.reads(), self.seen) if is_frame(x) else x
+        score, deviation = self.belief(as_rows(rows, self.d))
         margin = self.width * np.sqrt(deviation**2 + self.scatter)
         return self.label_of(score - margin), self.label_of(score + margin)
 

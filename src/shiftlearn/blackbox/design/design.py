@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from shiftlearn.blackbox.design.advice import advice, covering
 from shiftlearn.blackbox.design.batches import (
@@ -15,8 +16,10 @@ from shiftlearn.blackbox.design.batches import (
     useful_budget,
 )
 from shiftlearn.blackbox.design.bookkeeping import describe, is_design
+from shiftlearn.blackbox.design.candidates import Candidates, resolve_candidates
 from shiftlearn.blackbox.design.centres import Centres, resolve_centres
 from shiftlearn.blackbox.design.constraints import as_requirements, within_space
+from shiftlearn.blackbox.design.spread import numeric_rows
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Bits, seeded
 from shiftlearn.core.dataset import Dataset
@@ -40,6 +43,7 @@ class Design(Result):
     bookkeeping: dict[str, list[str]] = field(repr=False)
     method: str
     advice: tuple[str, ...]
+    candidates: Candidates | None = field(default=None, repr=False)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -54,7 +58,10 @@ class Design(Result):
 
     def save(self, path: PathLike) -> None:
         """Write a CSV file that `label` and `fit` read."""
-        write_rows(path, self.space, self.x, self.bookkeeping)
+        if self.candidates and self.candidates.table:
+            self.candidates.write(path, self.x)
+        else:
+            write_rows(path, self.space, self.x, self.bookkeeping)
 
 
 def design(
@@ -69,6 +76,7 @@ def design(
     implies: Sequence[tuple[str, str]] = (),
     around: Centres | None = None,
     top_up: Sequence[PathLike] | PathLike = (),
+    candidates: PathLike | ArrayLike | None = None,
 ) -> Design:
     """`budget` rows to label, chosen without knowing the rule.
 
@@ -76,19 +84,24 @@ def design(
     expressions in `require`, has one input of each `one_of` group on, and obeys `implies`, where
     ("a", "!b") says that b is off whenever a is on. `around` is a row that is known to fail.
     `top_up` names earlier batches, whose space is inherited and whose rows are not repeated.
+    The method `numeric` is for a label that is a number, and can choose among `candidates`.
 
     >>> design(["cache", "threads", "debug"], 400, require=["debug => !cache"]).x.shape
     (400, 3)
     """
     if isinstance(budget, bool) or not isinstance(budget, int | np.integer):
         raise InputError(f"budget must be a whole number of labels, not {budget!r}")
-    if method not in METHODS:
-        raise InputError(f"a design has no method '{method}'. {suggest(method, METHODS)}")
+    if method not in (methods := (*METHODS, "numeric")):
+        raise InputError(f"a design has no method '{method}'. {suggest(method, methods)}")
+    if (around is not None) if method == "numeric" else (candidates is not None):
+        raise InputError("--from needs --method numeric, and --around needs another method")
+    if inputs is None and candidates is not None:
+        inputs = resolve_candidates(candidates, None).space
     paths = [top_up] if isinstance(top_up, str | os.PathLike) else top_up
     earlier = [read_table(path, labelled=False) for path in paths]
     space = earlier[0].space if inputs is None and earlier else resolve_space(inputs)
     for table in earlier:
-        if sorted(table.names) != sorted(space.names):
+        if sorted(table.names) != sorted(space.names) and candidates is None:
             raise InputError(f"--top-up {table.source} has other inputs than this design")
     # A top-up may hold an input at its other value.
     fixed = fixed or {}
@@ -99,6 +112,20 @@ def design(
         *([require] if isinstance(require, str) else require),
         *as_requirements(space.names, fixed, one_of, implies),
     )
+    if method == "numeric":
+        only = None if candidates is None else resolve_candidates(candidates, space)
+        known = np.concatenate(
+            [np.zeros((0, space.d), np.uint8), *(t.in_space(space) for t in earlier)]
+        )
+        rng = seeded(seed, "design", len(known))
+        return Design(
+            space,
+            numeric_rows(space, only.x if only else None, known, int(budget), rng),
+            {},
+            method,
+            (),
+            only,
+        )
     centres = None if around is None else resolve_centres(around, space)
     result = _designed(space, int(budget), method, seed, centres, earlier)
     for table in earlier:

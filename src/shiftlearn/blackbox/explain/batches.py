@@ -3,15 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from shiftlearn.blackbox.data import as_dataset
 from shiftlearn.blackbox.explain.explainer import Explainer, strategy_of
 from shiftlearn.blackbox.explain.strategy import Explanation
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Bits
-from shiftlearn.core.dataset import Dataset
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.errors import notice
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.space.inputs import InputSpace
 
@@ -32,17 +29,21 @@ def next_batch(
     tables: Sequence[PathLike],
     size: int,
     *,
-    goal: str = "cause",
+    goal: str | None = None,
     seed: int = 0,
     space: InputSpace | None = None,
     require: Sequence[str] = (),
     candidates: Bits | None = None,
 ) -> NextBatch:
-    """The tables hold every run so far, oldest first. A row without a label could not be tested."""
+    """The tables hold every run so far, oldest first. A row without a label could not be tested.
+
+    Without a goal, it is `effects` for labels that are numbers, and otherwise `cause`.
+    """
     require_range("--budget", size, 1, _LARGEST_BATCH)
-    data = as_dataset(list(tables), numeric=strategy_of(goal).outcome == "number")
+    data = as_dataset(list(tables), numeric=strategy_of(goal).outcome == "number" if goal else None)
+    goal = goal or ("effects" if data.numeric else "cause")
     space = (space or data.space).requiring(*require)
-    x = _over(data, space)
+    x = data.in_space(space)
     usable = space.valid(x)
     if data.missing is not None:
         usable &= ~data.missing.any(axis=1)
@@ -52,17 +53,3 @@ def next_batch(
     explainer = Explainer(space, goal, seed, budget=len(x) + size, candidates=candidates, jobs=size)
     explainer.tell(x[usable], data.y[usable])
     return NextBatch(space, explainer.strategy.ask(size), explainer.done, explainer.result())
-
-
-def _over(data: Dataset, space: InputSpace) -> Bits:
-    """The rows in the space's bits. A table need not show every value of an option."""
-    columns = dict(zip(data.names, data.x.T, strict=True))
-    for name, values in data.categories.items():  # two values are coded by one bit
-        if len(coded := [f"{name}={value}" for value in values]) == 2:
-            for bit, other in (coded, coded[::-1]):
-                if bit in columns:
-                    columns.setdefault(other, 1 - columns[bit])
-    if lacking := [name for name in space.switches if name not in columns]:
-        raise InputError(f"{data.source} has no column for the input '{lacking[0]}'")
-    unseen = np.zeros(len(data.x), dtype=np.uint8)
-    return np.column_stack([columns.get(name, unseen) for name in space.names])

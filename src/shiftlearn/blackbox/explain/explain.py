@@ -36,6 +36,8 @@ def explain(
     `inputs` is a count, a list of names or an `InputSpace`. `failing` and `passing` are rows of
     bits, and `candidates` holds the only rows that may be asked.
 
+    With the goal `effects`, `minimize` or `maximize`, the box returns a number for each row.
+
     The search stops by itself, or after `causes` causes, or after `budget` runs. On Ctrl-C it
     returns its best guess. `out` is a folder for runs.csv, rule.json and report.html.
 

@@ -18,6 +18,9 @@ from shiftlearn.io.spaces import SpaceLike, read_row, resolve_space
 # Each is imported on use, so that one goal does not wait for the libraries of another.
 GOALS = {
     "cause": "shiftlearn.blackbox.explain.cause.search:CauseSearch",
+    "effects": "shiftlearn.blackbox.explain.numbers.survey:Survey",
+    "minimize": "shiftlearn.blackbox.explain.numbers.optimum:Minimize",
+    "maximize": "shiftlearn.blackbox.explain.numbers.optimum:Maximize",
 }
 
 

@@ -34,7 +34,7 @@ def numeric_columns(
         for option in space.options:
             if (unknown := x[:, space.option_bits(option)].sum(axis=1) != 1).any():
                 known = ", ".join(space.options[option])
-                notice(f"the model knows only these values of {option}: {known}")
+                notice(f"a row gets no label unless {option} is one of {known}")
                 columns[unknown] = np.nan
         return columns
 

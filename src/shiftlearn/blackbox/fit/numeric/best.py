@@ -45,7 +45,9 @@ def describe_row(row: Bits, goal: Goal, surface: Surface, dataset: Dataset) -> B
     return Best(goal, setting, value, (float(low[0]), float(high[0])), runs)
 
 
-def best_row(surface: Surface, factors: Factors, goal: Goal, failed: Bits) -> Bits:
+def best_row(
+    surface: Surface, factors: Factors, goal: Goal, failed: Bits, candidates: Bits | None
+) -> Bits:
     """The best prediction, among rows like the measured ones that are not known to fail."""
     sign = 1 if goal == "minimize" else -1
     exclusions = factors.unseen[factors.chances < _DOUBTFUL]
@@ -55,7 +57,7 @@ def best_row(surface: Surface, factors: Factors, goal: Goal, failed: Bits) -> Bi
         allowed = factors.valid(x, exclusions) & [row.tobytes() not in refused for row in x]
         return np.where(allowed, sign * surface.scores(x), np.inf)
 
-    rows = factors.listed
+    rows = factors.listed if candidates is None else candidates
     if rows is None:
         starts = surface.rows[np.argsort(cost(surface.rows))[:_STARTS]]
         rows = np.array([descend(start, cost, factors.moves) for start in starts])

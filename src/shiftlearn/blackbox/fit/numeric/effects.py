@@ -15,10 +15,11 @@ from shiftlearn.core.results import Result
 from shiftlearn.functions.polynomial import monomials
 from shiftlearn.functions.surface import NORMAL_WIDTH, Surface
 
+_JACKKNIFE_SHARE = 0.75  # it overstates, since each fold's own sampling of kernels adds to it
 _SHORTLISTS = (150, 50, 20)  # how many interactions of two, three and four are looked at closely
 _WIDEST_SPLIT = 4  # a longer explicit term is not split into its parts
 _FALSE_ALARM = 0.01  # the chance of any effect at all, in pure noise
-_CLEAR_MAIN, _CLEAR_INTERACTION = 2.6, 3.0  # deviations from 0, once something is known to matter
+_CLEAR_MAIN, _CLEAR_INTERACTION = 2.6, 3.3  # deviations from 0, once something is known to matter
 _NEGLIGIBLE = 2e-3  # of the label's deviation
 _MOST_INTERACTIONS = 40
 _REPLICATES, _FEWEST_BACKGROUNDS, _MOST_BACKGROUNDS = 8, 16, 512  # backgrounds in each replicate
@@ -44,7 +45,7 @@ class Effect(Result):
 
 
 def find_effects(
-    surface: Surface, whiteners: list[Array], factors: Factors, rng: Rng
+    surface: Surface, whiteners: list[Array], folds: list[Surface], factors: Factors, rng: Rng
 ) -> tuple[list[Effect], dict[str, float]]:
     """The clear effects, largest first, and for each input its strongest effect's deviations."""
     if not factors.contrasts:
@@ -53,6 +54,15 @@ def find_effects(
     combinations = _candidates(averages)
     means, deviations = averages.posterior(combinations)
     deviations = np.maximum(deviations * max(surface.width / NORMAL_WIDTH, 1), 1e-9)
+    if folds and factors.unmeasured:
+        # The posterior trusts the kernel's form. A jackknife over the folds does not.
+        refits = [
+            fold.spread * Averages(fold, fold.whiteners, factors).posterior(combinations)[0]
+            for fold in folds
+        ]
+        jackknife = np.sqrt(factors.unmeasured * (len(folds) - 1) * np.var(refits, axis=0))
+        jackknife /= surface.spread
+        deviations = np.maximum(deviations, _JACKKNIFE_SHARE * jackknife)
     orders = np.array([len(combination) for combination in combinations])
     clarity = np.abs(means) / deviations * (np.abs(means) / 2.0**orders > _NEGLIGIBLE / 2)
     bits = [[factors.contrasts[c].bit for c in combination] for combination in combinations]

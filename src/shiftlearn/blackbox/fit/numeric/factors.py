@@ -120,6 +120,13 @@ class Factors:
             [np.arange(count) // s % n for s, n in zip(strides, sizes, strict=True)]
         )
 
+    @cached_property
+    def unmeasured(self) -> float:
+        """The share of the valid settings that no row has."""
+        if self.listed is None:
+            return 1.0
+        return max(1 - len(self.rows) / max(int(self.valid(self.listed).sum()), 1), 0.0)
+
     def balanced(self, n: int, rng: Rng) -> Bits:
         """Random settings, in which each level has just its share."""
         points = (np.arange(n) + rng.random()) / n * (1 - 1e-9)

@@ -29,9 +29,18 @@ _MORE_IS_BETTER = re.compile(
 
 
 def fit_numbers(
-    dataset: Dataset, goal: str | None = None, seed: int = 0, declared: bool = False
+    dataset: Dataset,
+    goal: str | None = None,
+    seed: int = 0,
+    candidates: Bits | None = None,
+    declared: bool = False,
 ) -> NumericFit:
-    """`declared` says that the space has every constraint, so that none is read off the rows."""
+    """`declared` says that the space has every constraint, so that none is read off the rows.
+
+    The best row is one of `candidates`, if there are any.
+    """
+    if len(dataset.outputs) > 1:
+        raise InputError("labels that are numbers are fitted one at a time. Give one --label.")
     name, names, labels = dataset.outputs[0], dataset.names, dataset.y[:, 0]
     direction = _direction(goal, name)
     complete = _complete(dataset)
@@ -47,10 +56,11 @@ def fit_numbers(
         surface, whiteners = process.posterior()
         surface.names = names
         held_out = cross_validate(x[kept], y[kept], process.form, rng)
-        surface.width = held_out.width
-        factors = Factors(dataset.space, x[kept], declared)
-        effects, clarity = find_effects(surface, whiteners, factors, rng)
-        row = best_row(surface, factors, direction, dataset.x[failed])
+        factors = Factors(dataset.space, x[kept], declared and candidates is None)
+        # The folds show how far to trust the model on new settings, so far as there are any.
+        surface.width += (held_out.width - surface.width) * factors.unmeasured**0.5
+        effects, clarity = find_effects(surface, whiteners, held_out.surfaces, factors, rng)
+        row = best_row(surface, factors, direction, dataset.x[failed], candidates)
     surface.effects = [(effect.inputs, effect.effect, *effect.interval) for effect in effects]
     tests = min(len(clarity), len(names))
     return NumericFit(

@@ -80,38 +80,47 @@ class Process:
 
     def posterior(self, draws: int = _DRAWS) -> tuple[Surface, list[Array]]:
         """The surface, and for each draw the W for which the rows explain a variance of |W k|²."""
-        rows = self.rows
-        if not self.exact:
-            size = int(np.clip(np.sqrt(_BASIS_WORK / len(rows.x)), _LEAST_BASIS, _MOST_BASIS))
-            basis = rows.take(self.order[:size])
-            tuned = self.evidence.kernel(self.logs)
-            kernels = [replace(tuned, sets=self.sets, term_variances=self.term_variances)]
-        else:
-            basis = rows
+        rows, scale = self.rows, (self.centre, self.spread, self.form.log)
+        if self.exact:
             draws = int(draws * min(1.0, _DRAWN_ROWS / len(rows.x)) ** 2)
             drawn = self.evidence.draws(self.logs, draws, self.rng) if draws > 1 else [self.logs]
-            kernels = [self.evidence.kernel(logs) for logs in drawn]
-        if len(basis.x) == len(rows.x):
-            whiteners = [kernel.whitener(basis.x, basis.repeats) for kernel in kernels]
-            coefficients = [whitener.T @ (whitener @ basis.y) for whitener in whiteners]
-        else:
-            solved, whitener = _projected(kernels[0], basis.x, rows)
-            coefficients, whiteners = [solved], [whitener]
-        surface = Surface(
-            rows.x.shape[1],
-            basis.x,
-            basis.repeats,
-            self.sets,
-            [kernel.weights for kernel in kernels],
-            [[k.variance, k.misfit, k.noise, *k.term_variances] for k in kernels],
-            coefficients,
-            self.centre,
-            self.spread,
-            self.form.log,
-        )
-        if len(basis.x) == len(rows.x):
-            surface.whiteners = whiteners
-        return surface, whiteners
+            surface = exact_surface([self.evidence.kernel(logs) for logs in drawn], rows, *scale)
+            return surface, surface.whiteners
+        tuned = self.evidence.kernel(self.logs)
+        kernel = replace(tuned, sets=self.sets, term_variances=self.term_variances)
+        size = int(np.clip(np.sqrt(_BASIS_WORK / len(rows.x)), _LEAST_BASIS, _MOST_BASIS))
+        if size >= len(rows.x):
+            surface = exact_surface([kernel], rows, *scale)
+            return surface, surface.whiteners
+        basis = rows.take(self.order[:size])
+        coefficients, whitener = _projected(kernel, basis.x, rows)
+        return _surface([kernel], basis, [coefficients], *scale), [whitener]
+
+
+def exact_surface(
+    kernels: list[Kernel], rows: Merged, centre: float = 0, spread: float = 1, log: bool = False
+) -> Surface:
+    whiteners = [kernel.whitener(rows.x, rows.repeats) for kernel in kernels]
+    coefficients = [whitener.T @ (whitener @ rows.y) for whitener in whiteners]
+    surface = _surface(kernels, rows, coefficients, centre, spread, log)
+    surface.whiteners = whiteners
+    return surface
+
+
+def _surface(
+    kernels: list[Kernel],
+    rows: Merged,
+    coefficients: list[Array],
+    centre: float,
+    spread: float,
+    log: bool,
+) -> Surface:
+    weights = [kernel.weights for kernel in kernels]
+    variances = [[k.variance, k.misfit, k.noise, *k.term_variances] for k in kernels]
+    d, sets = rows.x.shape[1], kernels[0].sets
+    return Surface(
+        d, rows.x, rows.repeats, sets, weights, variances, coefficients, centre, spread, log
+    )
 
 
 def _projected(kernel: Kernel, basis: Bits, rows: Merged) -> tuple[Array, Array]:

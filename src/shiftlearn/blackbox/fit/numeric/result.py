@@ -51,7 +51,8 @@ class NumericFit(Result):
     shown: ClassVar[tuple[str, ...]] = ("label", "r2", "relevant")
 
     def __str__(self) -> str:
-        lines = [*self.lines(), *(("Effect", "  ".join(row)) for row in self.table()[1])]
+        found, *rest = self.lines()
+        lines = [found, *self.effect_lines(_MOST_LISTED), *rest]
         return "\n".join(f"{heading:<11}{text}".rstrip() for heading, text in lines)
 
     def table(self) -> tuple[Sequence[str], list[list[str]]]:
@@ -73,6 +74,11 @@ class NumericFit(Result):
         if count:
             lines += self.best_lines()
         return [*lines, *self.quality_lines()]
+
+    def effect_lines(self, most: int) -> list[tuple[str, str]]:
+        texts = [f"{size} ({span}) from {inputs}" for inputs, size, span, *_ in self.table()[1]]
+        more = [f"and {len(texts) - most:,} more"] * (len(texts) > most)
+        return [("" if i else "Effects", text) for i, text in enumerate(texts[:most] + more)]
 
     def best_lines(self) -> list[tuple[str, str]]:
         best, (low, high) = self.best, self.best.interval

@@ -79,6 +79,7 @@ class HeldOut:
     measured: Array
     predicted: Array
     misses: Array  # in the deviations that the fits claimed
+    surfaces: list[Surface]  # the fits, if every row was held out once
 
     @property
     def r2(self) -> float | None:
@@ -109,14 +110,16 @@ def cross_validate(x: Bits, y: Array, form: Form, rng: Rng) -> HeldOut:
     folds = min(_FOLDS_OF_FEW, distinct) if distinct <= _FEW_ROWS else _FOLDS
     folds = max(folds, distinct // _MOST_HELD_OUT)
     fold_of = rng.permutation(distinct)[group] % folds
-    parts, seen = [], 0
+    parts, surfaces = [], []
     for fold in range(folds):
         held = fold_of == fold
         surface = Process(x[~held], y[~held], form, rng).surface(_FOLD_DRAWS)
         parts.append((y[held], surface.evaluate(x[held]), _misses(surface, x[held], y[held])))
-        if (seen := seen + distinct // folds) >= _ENOUGH_HELD_OUT:
+        surfaces.append(surface)
+        if len(surfaces) * distinct >= folds * _ENOUGH_HELD_OUT:
             break
-    return HeldOut(*map(np.concatenate, zip(*parts, strict=True)))
+    measured, predicted, misses = map(np.concatenate, zip(*parts, strict=True))
+    return HeldOut(measured, predicted, misses, surfaces if len(surfaces) == folds else [])
 
 
 def _misses(surface: Surface, x: Bits, y: Array) -> Array:

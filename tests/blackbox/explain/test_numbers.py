@@ -1,0 +1,75 @@
+import itertools
+
+import numpy as np
+import pytest
+
+import shiftlearn as sl
+from shiftlearn.core.bits import cube
+
+
+def cost(x):
+    return 20.0 - 3.0 * x[:, 2] + 2.0 * x[:, 5] - 4.0 * x[:, 7] * (1 - x[:, 9]) + x[:, 11]
+
+
+def effects(result):
+    return {" ".join(effect.inputs): effect.effect for effect in result.effects}
+
+
+def test_effects_are_measured_within_the_budget():
+    result = sl.explain(cost, 16, goal="effects", budget=40)
+    truth = {"x2": -3, "x5": 2, "x7": -2, "x9": 2, "x7 x9": 4, "x11": 1}
+    assert effects(result) == pytest.approx(truth, abs=0.05)
+    assert result.runs == 40 and result.verdict == "confirmed"
+    assert {"effects", "best", "r2", "relative_error"} <= result.to_dict().keys()
+
+
+@pytest.mark.parametrize(("goal", "best"), [("minimize", 13), ("maximize", 23)])
+def test_the_optimum_is_a_row_that_was_run(goal, best):
+    result = sl.explain(cost, 24, goal=goal, budget=36)
+    assert result.best.value == best == cost(result.row[None])[0]
+
+
+def test_the_search_obeys_constraints_and_learns_to_avoid_failures():
+    space = sl.InputSpace(12, {"opt": ["a", "b", "c"]}, require=["x2 => x5"])
+    failures = []
+
+    def box(x):
+        assert space.valid(x).all()
+        failures.extend(x[:, 0])
+        return np.where(x[:, 0], np.nan, cost(x) - 2.0 * x[:, 13])
+
+    result = sl.explain(box, space, goal="minimize", budget=50, jobs=2)
+    assert result.best.value == 13 and result.best.row["opt"] == "b"
+    assert np.mean(failures[20:]) < 0.2
+
+
+def test_drift_is_taken_out_and_is_no_effect():
+    rng, clock = np.random.default_rng(0), itertools.count()
+
+    def warming(x):
+        return 10.0 + x[:, 1] + [0.05 * next(clock) + 0.05 * rng.normal() for _ in x]
+
+    result = sl.explain(warming, 10, goal="effects", budget=60)
+    assert effects(result) == pytest.approx({"x1": 1}, abs=0.1)
+    assert result.drift == pytest.approx(3, abs=0.4)
+
+
+def test_a_noisy_optimum_is_not_the_luckiest_run():
+    rng = np.random.default_rng(0)
+    result = sl.explain(lambda x: cost(x) + 0.4 * rng.normal(size=len(x)), 12, goal="minimize")
+    assert cost(result.row[None])[0] == 13
+    assert result.best.value == pytest.approx(13, abs=0.35)
+
+
+def test_a_small_space_is_run_once_and_the_optimum_is_confirmed():
+    candidates = cube(12)[:: 2**12 // 10]
+    result = sl.explain(cost, 12, goal="minimize", budget=100, candidates=candidates)
+    assert result.runs == len(candidates) + 1 and result.verdict == "confirmed"
+    assert result.best.value == cost(candidates).min()
+
+
+@pytest.mark.parametrize("goal", ["effects", "minimize"])
+@pytest.mark.parametrize(("value", "reason"), [(np.nan, "no run gave"), (7.0, "gave 7")])
+def test_a_box_that_makes_no_sense_gives_no_verdict(goal, value, reason):
+    result = sl.explain(lambda x: np.full(len(x), value), 8, goal=goal, budget=30)
+    assert result.verdict == "none" and reason in result.reason and result.effects == []
