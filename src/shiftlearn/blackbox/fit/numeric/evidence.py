@@ -17,6 +17,7 @@ _TOTAL_WEIGHT, _TOTAL_SPREAD = 0.5, 3.0  # a small total favours main effects ov
 _CENTRES = np.array([1.0, -4.5, -4.5])  # the variance, the misfit and the noise
 _SPREADS = np.array([2.0, 3.0, 3.0])
 _LOWEST, _HIGHEST_WEIGHT, _HIGHEST_VARIANCE = -18.0, 2.0, 7.0
+_WELL_REPEATED = 1.5  # labels for each distinct row
 LEAST_MISFIT = 1e-7  # keeps the covariance invertible
 
 _ITERATIONS = 60
@@ -54,6 +55,9 @@ class Evidence:
         products = monomials(rows.x, sets)
         self.fixed = (products * term_variances) @ products.T
         self.centres = _CENTRES + np.log(max(left, LEAST_MISFIT))
+        if rows.repeats.mean() >= _WELL_REPEATED:
+            # Each row's own level is then known, and belongs in the surface and in its effects.
+            self.centres[1] = _LOWEST + 2
         self.mean_weight = np.log(_TOTAL_WEIGHT / self.d)
         self.highest = np.r_[np.full(self.d, _HIGHEST_WEIGHT), np.full(3, _HIGHEST_VARIANCE)]
 
