@@ -327,5 +327,5 @@ def test_a_label_is_never_replaced_by_an_empty_cell(cli):
 
 
 def test_a_damaged_table_of_labels_is_kept(run):
-    Path("l.csv").write_bytes(damaged := b"a,label\n0,1\n1,0,0,0\n")
+    Path("l.csv").write_bytes(damaged := b"a,label\n" + b"0,0\n" * 8 + b"1,0,0,1\n")
     assert run("exit 0").code == 0 and Path("l.old1.csv").read_bytes() == damaged
