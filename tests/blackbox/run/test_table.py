@@ -15,6 +15,7 @@ import shiftlearn as sl
 from shiftlearn.blackbox.run import log as runner_log
 from shiftlearn.blackbox.run.invocation import variable_names
 from shiftlearn.blackbox.run.log import open_log
+from shiftlearn.blackbox.run.runs import Run
 from shiftlearn.core.bits import cube
 from shiftlearn.core.errors import InputError
 from shiftlearn.io.tables.reader import read_table
@@ -187,6 +188,16 @@ def test_a_version_1_log_still_loads():
     with open_log(Path("log")) as log:
         runs = [(run.status, run.output) for run in log.runs.values()]
     assert runs == [(0, ""), (1, "failed"), (None, "")]
+
+
+def test_a_log_with_findings_and_forgotten_runs_still_loads():
+    shutil.copy(Path(__file__).parents[2] / "stored/v2/runs.jsonl", "log")
+    with open_log(Path("log")) as log:
+        assert log.interferes == {"j": True}
+    assert log.runs == {
+        "j.a": Run(1, "boom", 0.5, pattern="bo+m", matched=True, parallel=True, bits="80"),
+        "j.c": Run(0, number=2.5, events=("hit",), bits="40"),
+    }
 
 
 def test_a_table_labelled_by_the_last_release_resumes(run):

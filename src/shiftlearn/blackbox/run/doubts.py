@@ -16,7 +16,7 @@ SUSPICIOUS, SUSPICIOUS_AT_THE_END = 1e-3, 0.05
 _BROKEN = 1e-5  # the chance, repeats included, at which the runs stop
 _MOST_CONTROLS = 30
 
-_REPEATS = 24  # finds a clash that spoils a fifth of the labels 99.5% of the time
+REPEATS = 24  # finds a clash that spoils a fifth of the labels 99.5% of the time
 # Where runs clash, how often a second repeat sides with the first. Otherwise it is a half.
 _SIDING = 0.85
 _CLASH, _NO_CLASH = 100, 0.1  # the odds that end the check
@@ -74,11 +74,11 @@ def runs_clash(labelled: Iterable[tuple[int, Label]], repeat: Repeat) -> bool:
     Where a repeat differs, a second one breaks the tie. If the command is merely flaky it sides
     with either equally often, whatever the row's own rate, so this is a sequential sign test.
     """
-    odds, allowed = 1.0, _REPEATS
+    odds, allowed = 1.0, REPEATS
     for done, (row, label) in enumerate(labelled, 1):
         if (alone := repeat(row)) != label:
             odds *= 2 * (_SIDING if repeat(row) == alone else 1 - _SIDING)
-            allowed += _REPEATS
+            allowed += REPEATS
         if done == allowed or not _NO_CLASH < odds < _CLASH:
             break
     return odds >= _PROBABLE_CLASH

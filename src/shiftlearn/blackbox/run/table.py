@@ -156,8 +156,10 @@ class _Work:
                     pool.start(self._keys[row := waiting.pop()], self._task(row))
                     self._unseen.append(row)
                 self._take(*pool.wait(), total)
-                left = pace.seconds_left(time.monotonic(), total - self._tally.total())
-                if left and left > _LONG_SECONDS:
+                # A repeat runs alone, so it takes as long as a round of runs.
+                repeats = doubts.REPEATS * jobs * self._unchecked(pool)
+                left = pace.seconds_left(time.monotonic(), total - self._tally.total() + repeats)
+                if left and waiting and left > _LONG_SECONDS:
                     notice(f"The runs will take about {duration(left)}.")
             self._check(pool, doubts.SUSPICIOUS_AT_THE_END)
         return total
