@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import venv
 import warnings
 from contextlib import contextmanager
 from pathlib import Path
@@ -177,3 +178,13 @@ def test_the_projects_environment_and_root_are_found_from_a_subfolder(monkeypatc
             assert project.pytest == [f"{root}/.venv/bin/python", "-m", "pytest"]
             assert project.arguments == ["-k", ".", "--ignore=tests/test_z.py", "tests"]
         (root / "pytest.ini").unlink(missing_ok=True)
+
+
+def test_an_environment_counts_only_if_it_can_import_pytest():
+    write()
+    venv.create(".venv", symlinks=True)
+    own = str(Path(".venv/bin/python").absolute())
+    assert find_project(VICTIM, [], None).pytest[0] != own
+    (packages,) = Path(".venv/lib").glob("*/site-packages")
+    (packages / "borrowed.pth").write_text(str(Path(pytest.__file__).parents[1]))
+    assert find_project(VICTIM, [], None).pytest[0] == own

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import shlex
 import shutil
+import subprocess
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -96,19 +97,33 @@ def _given(line: str) -> list[str]:
 
 def _pytest(root: Path) -> list[str]:
     """That of an activated environment, the project's own, the one on the PATH, or ours."""
-    active = Path(os.environ.get("VIRTUAL_ENV") or sys.prefix)
-    homes = [] if active.resolve() == Path(sys.prefix).resolve() else [active]
+    first_python = Path(shutil.which("python") or sys.executable).absolute()
+    active = (Path(os.environ.get("VIRTUAL_ENV") or sys.prefix), first_python.parents[1])
+    homes = [home for home in active if home.resolve() != Path(sys.prefix).resolve()]
+    homes = [home for home in homes if (home / "pyvenv.cfg").is_file()]
     homes += [folder / name for folder in (root, root.parent) for name in _ENVIRONMENTS]
-    scripts = [*(str(home / "bin" / "pytest") for home in homes), "pytest"]
-    if script := next(filter(None, map(shutil.which, scripts)), None):
-        home = Path(script).absolute().parents[1]
-        # `python -m` also lets the tests import from the root, which many projects count on.
-        if (home / "pyvenv.cfg").is_file() or (home / "conda-meta").is_dir():
-            return [str(home / "bin" / "python"), "-m", "pytest"]
-        return [str(Path(script).absolute())]
+    for home in homes:
+        if found := _pytest_in(home):
+            return found
+    if script := shutil.which("pytest"):
+        return _pytest_in(Path(script).absolute().parents[1]) or [str(Path(script).absolute())]
     if importlib.util.find_spec("pytest"):
         return [sys.executable, "-m", "pytest"]
     raise InputError(
         "pytest was not found. Activate the project's environment, or give its pytest, as in "
         "--pytest-command '/path/to/python -m pytest'."
     )
+
+
+def _pytest_in(home: Path) -> list[str] | None:
+    script, python = (str(home / "bin" / name) for name in ("pytest", "python"))
+    if not (home / "pyvenv.cfg").is_file() and not (home / "conda-meta").is_dir():
+        return [script] if home.name in _ENVIRONMENTS and shutil.which(script) else None
+    # An environment that borrows the system's packages may have pytest without its script.
+    if shutil.which(script) or (
+        shutil.which(python)
+        and not subprocess.run([python, "-c", "import pytest"], capture_output=True).returncode
+    ):
+        # `python -m` also lets the tests import from the root, which many projects count on.
+        return [python, "-m", "pytest"]
+    return None
