@@ -73,6 +73,7 @@ class Cluster:
         path = os.pathsep.join(map(str, filter(None, [first_on_path, os.getenv("PYTHONPATH")])))
         environment = os.environ | {
             "PYTHONPATH": path,
+            "DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES": "0",  # so one death blames every task
             "DASK_TEMPORARY_DIRECTORY": str(self._folder),
         }
         self._processes.append(subprocess.Popen(command, cwd=self._folder, env=environment))

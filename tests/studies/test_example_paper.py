@@ -30,8 +30,8 @@ def test_the_paper_has_its_result_and_a_repeat_computes_nothing(paper):
     assert (paper / "samples.png").read_bytes().startswith(b"\x89PNG")
     result = sl.sweep(paper / "study.toml", paper / "results")
     assert (result.computed, result.reused) == (0, 12)
-    samples = result.to_pandas().groupby(["optimizer", "shift.rho"]).samples.median()
-    assert all(samples[name, 0.5] < samples[name, 0] / 2 for name in ("sgd", "adamw"))
+    converged = result.to_pandas().groupby("shift.rho").converged.mean()
+    assert converged[0] <= 0.25 and converged[0.2] >= 0.75
 
 
 def test_a_cluster_gives_the_same_though_the_client_is_killed(

@@ -75,6 +75,8 @@ def draw_probe(axes: Axes, records: Sequence[Record], probe: str) -> None:
             elif runs:
                 name = plain(column.removeprefix(probe)) + f" {label}" * (len(series) > 1)
                 _draw_by_step(axes, runs, values, name, own_colour, dashes)
+    if probe == "dead_units":
+        axes.set_ylim(-0.02, 1.02)
     alone = plain(columns[0]) if len(columns) == 1 and columns[0] != probe else None
     _finish(axes, "steps", alone or _PROBE_LABELS.get(probe) or plain(probe))
 
@@ -196,6 +198,7 @@ def _draw_by_weight(axes: Axes, series: list[Series], columns: list[str]) -> Non
         last = {k: [r[c] for r in group if r.get(c) is not None] for k, c in by_weight.items()}
         if last := {weight: errors for weight, errors in last.items() if errors}:
             _draw_medians(axes, list(last), list(last.values()), label, colour)
+    axes.set_ylim(-0.01, max(0.5, axes.get_ylim()[1]))
     _finish(axes, "input weight (number of 1s)", "clean error at the last step")
 
 

@@ -18,7 +18,7 @@ SETTINGS = (
 )
 _SPEAK_FOR_THEMSELVES = ("target", "shift", "method", "model", "optimizer", "schedule")
 # These may differ just because another does, as the engine with the model.
-_MAY_FOLLOW = ("engine", "momentum", "net", "source")
+_MAY_FOLLOW = ("engine", "momentum", "weight_decay", "net", "source")
 _MISHAPS = {"diverged": "diverged", "dead": "dead", "stopped_early": "stopped early"}
 
 

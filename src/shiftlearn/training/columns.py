@@ -16,6 +16,7 @@ _PARTS = {
     for name, option in (TrainRun.options | LearnRun.options).items()
     if option.part not in (None, "file") and not option.listed
 }
+_FLAGS = ("momentum", "weight_decay")
 
 
 def spec_columns(record: dict[str, Any]) -> dict[str, Any]:
@@ -27,6 +28,8 @@ def spec_columns(record: dict[str, Any]) -> dict[str, Any]:
             # A learner's defaults may give way to its target's keys, so only its own are shown.
             known = part != "learner" and registry.get(cast(registry.Kind, part), spec.name)
             keys = _values(known or None, spec.name, tuple(spec.params.items()))
+            if part == "optimizer":  # which takes these from the flags too
+                keys = keys | {k: record[k] for k in _FLAGS if k in keys and record.get(k) is not None}
             columns |= {f"{setting}.{key}": v for key, v in ({"name": spec.name} | keys).items()}
     return columns
 

@@ -102,7 +102,8 @@ def named(job: Job, record: Record | None = None) -> Record:
     }
     outcome = {k: v for k, v in (record or {}).items() if k.partition(".")[0] not in spelt}
     first = dict.fromkeys(k for k in record or () if k in outcome or k in spelt)
-    return first | settings | outcome | spelt | spec_columns(spelt) | {"id": job.id}
+    whole = first | settings | outcome | spelt
+    return whole | spec_columns(whole) | {"id": job.id}
 
 
 def computed_here(record: Record, curve: dict[str, list[Any]]) -> Stored:

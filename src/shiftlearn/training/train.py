@@ -34,7 +34,7 @@ class Training(Runs):
     `reused` counts those that the folder `out` already held.
     """
 
-    shown = ("runs",)
+    shown = ("computed", "reused", "converged")
     derived = ("computed",)
 
     runs: list[TrainResult]
@@ -43,6 +43,10 @@ class Training(Runs):
     @property
     def computed(self) -> int:
         return len(self.runs) - self.reused
+
+    @property
+    def converged(self) -> int:
+        return sum(run.converged for run in self.runs)
 
     def save(self, folder: PathLike) -> None:
         """Write runs.json, curves.csv, curves.png and each network's weights."""
