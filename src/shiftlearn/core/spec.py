@@ -5,6 +5,7 @@ import math
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any, TypeVar
 
 from shiftlearn.core.errors import InputError, suggest
@@ -58,7 +59,8 @@ def look_up(name: str, table: Mapping[str, T], what: str) -> T:
     return table[name]
 
 
-def keys_of(factory: Callable[..., Any]) -> dict[str, inspect.Parameter]:
+@lru_cache(maxsize=256)
+def keys_of(factory: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     """The keys that a spec may give to `factory`: its keyword-only parameters."""
     parameters = inspect.signature(factory, eval_str=True).parameters
     return {name: p for name, p in parameters.items() if p.kind is p.KEYWORD_ONLY}

@@ -4,7 +4,6 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from shiftlearn.studies.planning import but_for_seed
 from shiftlearn.training.identity import Job
 from shiftlearn.training.runs import Run, TrainRun
 
@@ -17,7 +16,7 @@ class Forecast:
     """
 
     def __init__(self, jobs: Sequence[Job]) -> None:
-        self._group = {job.id: but_for_seed(job.run) for job in jobs}
+        self._group = {job.id: repr(job.settings) for job in jobs}
         self._sizes = {self._group[job.id]: _size(job.run) for job in jobs}
         self._left = Counter(self._group.values())
         self._took: dict[str, list[float]] = defaultdict(list)

@@ -1,6 +1,6 @@
 """From a run to its job, trying each distinct spec once so that a mistake shows at the start."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -27,19 +27,16 @@ class Planner(Resolver):
         self._target = cache(self._resolve_target)
         self._shift = cache(self._draw_shift)
         self._method = cache(self._resolve_method)
-        self._checked: set[str] = set()
 
-    def job(self, run: Run, forms: Any = None) -> Job:
+    def jobs(self, run: Run, seeds: Sequence[int], forms: Any = None) -> list[Job]:
         if isinstance(run, LearnRun) and not _is_users(run.method):
             _keyed("target", self._target, run.target)
             forms = {"method": _keyed("method", self._method, run.method, run.target)}
         # The id comes first, since calling a user's part may change what it refers to.
-        job = super().job(run, forms)
-        if (setting := but_for_seed(run)) not in self._checked:
-            self._checked.add(setting)
-            with pinned({path: file.content for path, file in job.sources.files.items()}):
-                self._check(run)
-        return job
+        jobs = super().jobs(run, seeds, forms)
+        with pinned({path: file.content for path, file in jobs[0].sources.files.items()}):
+            self._check(run)
+        return jobs
 
     def _check(self, run: Run) -> None:
         def check(key: str, part: str, spec: str) -> None:
@@ -70,10 +67,6 @@ class Planner(Resolver):
     def _resolve_method(self, method: str, target: str) -> list[str]:
         """A built-in learner counts by its repr, which has every key as it was filled in."""
         return [parse_spec(method).name, repr(make_learner(method, self._target(target).public))]
-
-
-def but_for_seed(run: Run) -> str:
-    return repr(vars(run) | {"seed": 0})
 
 
 def _is_users(method: str) -> bool:

@@ -71,7 +71,8 @@ def _study(document: dict[str, Any], place: str, path: Path) -> Study:
     for number, grid in enumerate(map(_with_underscores, grids), 1):
         try:
             title, plot, x = (Option().checked(k, grid.pop(k, "")) for k in ("title", "plot", "x"))
-            found = [planner.job(run) for run in _expand(grid)]
+            runs, seeds = _expand(grid)
+            found = [job for run in runs for job in planner.jobs(run, seeds)]
         except InputError as error:
             raise InputError(f"{place}, grid {number}: {error}") from None
         jobs |= {job.id: job for job in found if job.id not in jobs}
@@ -96,7 +97,8 @@ def _panel(place: str, title: str, plot: str, x: str, jobs: list[Job]) -> dict[s
     return panel | ({"x": axis} if axis else {})
 
 
-def _expand(grid: dict[str, Any]) -> list[Run]:
+def _expand(grid: dict[str, Any]) -> tuple[list[Run], list[int]]:
+    """A run for each setting, and the seeds of them all."""
     kind = LearnRun if "method" in grid else TrainRun
     seeds = Option(kind=int).checked("seeds", grid.pop("seeds", 1))
     require_range("seeds", seeds, 1, MAX_RUNS)
@@ -114,8 +116,8 @@ def _expand(grid: dict[str, Any]) -> list[Run]:
     count = seeds * math.prod(map(len, axes.values()))
     require_range("the number of runs", count, 1, MAX_RUNS)
     starts = axes.pop("seed", [0])
-    axes["seed"] = [start + offset for start in starts for offset in range(seeds)]
-    return [kind(**dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())]
+    runs = [kind(**dict(zip(axes, row, strict=True))) for row in itertools.product(*axes.values())]
+    return runs, [start + offset for start in starts for offset in range(seeds)]
 
 
 def _axis(key: str, option: Option, value: Any) -> list[Any]:

@@ -29,7 +29,9 @@ def spec_columns(record: dict[str, Any]) -> dict[str, Any]:
             known = part != "learner" and registry.get(cast(registry.Kind, part), spec.name)
             keys = _values(known or None, spec.name, tuple(spec.params.items()))
             if part == "optimizer":  # which takes these from the flags too
-                keys = keys | {k: record[k] for k in _FLAGS if k in keys and record.get(k) is not None}
+                keys = keys | {
+                    k: record[k] for k in _FLAGS if k in keys and record.get(k) is not None
+                }
             columns |= {f"{setting}.{key}": v for key, v in ({"name": spec.name} | keys).items()}
     return columns
 

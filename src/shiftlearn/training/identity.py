@@ -1,9 +1,10 @@
 """A run's id: a hash of everything that its result depends on, and of nothing else."""
 
+import copy
 import hashlib
 import json
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -55,6 +56,7 @@ class Job:
     id: str
     run: Run
     sources: Sources
+    settings: dict[str, Any]  # as results show them, but shared by all seeds, so without the seed
 
 
 def content_digest(content: bytes) -> str:
@@ -79,7 +81,10 @@ class Resolver:
         self._objects: dict[int, tuple[object, str]] = {}
 
     def job(self, run: Run, forms: Mapping[str, Any] | None = None) -> Job:
-        """`forms` holds what to hash for the settings whose spec does not tell it."""
+        return self.jobs(run, [run.seed], forms)[0]
+
+    def jobs(self, run: Run, seeds: Sequence[int], forms: Mapping[str, Any] | None) -> list[Job]:
+        """The run with each seed. `forms` has what to hash where a spec does not tell it."""
         used = Sources()
 
         def canonical(key: str, part: str, spec: Any) -> Any:
@@ -95,11 +100,14 @@ class Resolver:
             used.parts.update(more.parts)
             return form
 
-        hashed = [ALGORITHM_VERSIONS[type(run)], run.identity(canonical)]
-        if used.parts:
-            hashed.append(used.digests()["plugins"])
-        digest = content_digest(json.dumps(hashed, sort_keys=True).encode())
-        return Job(digest[:24], run, used)
+        identity, settings, jobs = run.identity(canonical), run.settings() | {"seed": None}, []
+        plugins = [used.digests()["plugins"]] if used.parts else []
+        for seed in seeds:
+            hashed = [ALGORITHM_VERSIONS[type(run)], identity | {"seed": seed}, *plugins]
+            digest = content_digest(json.dumps(hashed, sort_keys=True).encode())
+            vars(reseeded := copy.copy(run))["seed"] = seed  # `replace` would check it all again
+            jobs.append(Job(digest[:24], reseeded, used, settings))
+        return jobs
 
     def forms_of(self, given: TargetLike, target: AnyTarget) -> dict[str, Any]:
         """The `forms` for a target that may have been given as an object."""

@@ -96,7 +96,7 @@ def to_store(job: Job, outcome: Stored) -> Stored:
 
 def named(job: Job, record: Record | None = None) -> Record:
     """A study's run, with its files and specs as the study spells them."""
-    settings, options = job.run.settings(), job.run.options
+    settings, options = job.settings | {"seed": job.run.seed}, job.run.options
     spelt = {
         k: v for k, v in settings.items() if k == "device" or (k in options and options[k].part)
     }

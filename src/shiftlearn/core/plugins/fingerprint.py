@@ -5,6 +5,7 @@ A pickle's bytes will not do. They hold line numbers, and the order of sets and 
 
 import dis
 import hashlib
+import os
 import sys
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -30,7 +31,10 @@ class Fingerprint:
         self._own_package = own_package
         self._hash = hashlib.sha256()
         self._met: dict[int, tuple[int, object]] = {}
-        self._add(item)
+        try:
+            self._add(item)
+        except RecursionError:  # too deep to know, so it equals nothing
+            self._hash.update(os.urandom(16))
         self.digest = self._hash.hexdigest()
 
     def _add(self, item: Any) -> None:
@@ -79,7 +83,7 @@ class Fingerprint:
         if own or "<locals>" in item.__code__.co_qualname:  # a library's may enclose the user's
             yield [_content(cell) for cell in item.__closure__ or ()]
         if own:
-            yield item.__code__, item.__defaults__, item.__kwdefaults__
+            yield item.__code__, item.__defaults__, item.__kwdefaults__, vars(item)
             yield from self._named(item.__code__, item.__globals__)
 
     def _named(self, code: CodeType, scope: dict[str, Any]) -> Iterator[Any]:
