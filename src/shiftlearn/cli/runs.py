@@ -77,13 +77,17 @@ def run_study(
         say_runs(result.to_dict(), as_json)
     if not as_json:
         output.say(f"Computed {result.computed} and reused {result.reused}. {closing}")
-    for where in dict.fromkeys(failure["traceback"] for failure in result.failed[:_MOST_ROWS]):
-        if where:
-            output.tell(where)
-    for failure in result.failed[:_MOST_ROWS]:
-        how = failure.get("shift") or failure["method"]
-        output.tell(
-            f"failed: {failure['target']}, {how}, seed {failure['seed']}: {failure['error']}"
-        )
     if result.failed:
+        _tell_failures(result.failed, result.runs)
         raise ShiftlearnError(f"{len(result.failed)} failed. The same command tries them again.")
+
+
+def _tell_failures(failed: list[dict[str, Any]], finished: list[dict[str, Any]]) -> None:
+    from shiftlearn.plots.summary import describe, varying
+
+    shown = failed[:_MOST_ROWS]
+    for where in filter(None, dict.fromkeys(run["traceback"] for run in shown)):
+        output.tell(where)
+    keys = list(dict.fromkeys(["target", "shift", "method", *varying([*failed, *finished])]))
+    for run in shown:
+        output.tell(f"failed: {describe(run, keys)}, seed {run['seed']}: {run['error']}")
