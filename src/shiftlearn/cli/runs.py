@@ -44,14 +44,12 @@ def _say_by_target(header: list[str], rows: list[list[str]]) -> None:
         output.say_table(header[1:], [row[1:] for row in rows if row[0] == target], _DISPENSABLE)
 
 
-def say_table_one(folder: Path) -> None:
+def say_table_one(folder: Path, runs: list[dict[str, Any]]) -> None:
     from shiftlearn.io.store import Store
     from shiftlearn.plots import table_one
 
-    store = Store(folder)
-    records = {key: stored.record for key, stored in store.results().items()}
-    for study in filter(table_one.is_table, store.studies()):
-        for table in table_one.tables(table_one.rows_of(study, records)):
+    for study in filter(table_one.is_table, Store(folder).studies()):
+        for table in table_one.tables(table_one.rows_of(study, runs)):
             output.say(table.title)
             output.say_table(table.header, table.rows)
             output.say()
@@ -62,7 +60,7 @@ def run_study(
     run: Callable[[Report], Any],
     as_json: bool,
     closing: str,
-    show: Callable[[], None] | None = None,
+    show: Callable[[list[dict[str, Any]]], None] | None = None,
 ) -> None:
     """Run a sweep and print its outcome. It fails if any run did, once all are through."""
     try:
@@ -72,7 +70,7 @@ def run_study(
         output.tell("Interrupted. Finished runs are kept, and the same command resumes.")
         raise
     if show and result.runs and not as_json:
-        show()
+        show(result.runs)
     else:
         say_runs(result.to_dict(), as_json)
     if not as_json:

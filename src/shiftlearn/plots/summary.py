@@ -1,7 +1,7 @@
 """Runs grouped over their seeds, and the table that sums them up."""
 
 import statistics
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,8 +44,9 @@ def checked_panel(title: str, plot: str, runs: Sequence[Record], x: str | None) 
     return Panel(title, plot, runs, x)
 
 
-def panels_of(saved: Sequence[dict[str, Any]], records: Mapping[str, Record]) -> list[Panel]:
+def panels_of(saved: Sequence[dict[str, Any]], finished: Sequence[Record]) -> list[Panel]:
     """A study's panels, with those of their runs that have finished."""
+    records = {run["id"]: run for run in finished}
     return [
         Panel(panel["title"], panel["plot"], runs, panel.get("x"))
         for panel in saved

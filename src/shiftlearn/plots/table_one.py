@@ -49,8 +49,8 @@ def is_table(study: dict[str, Any]) -> bool:
     return any(panel["plot"] == CELL for panel in study["panels"])
 
 
-def rows_of(study: dict[str, Any], records: dict[str, Record]) -> list[Row]:
-    rows: dict[str, Row] = {}
+def rows_of(study: dict[str, Any], runs: Sequence[Record]) -> list[Row]:
+    records, rows = {run["id"]: run for run in runs}, dict[str, Row]()
     for panel in study["panels"]:
         row = Row(panel["title"], panel["target"], panel["real"], {}, {}, [])
         row = rows.setdefault(row.name, row)

@@ -50,7 +50,7 @@ class SweepResult(Runs):
         return [run | {"curve": self._stored[run["id"]].curve()} for run in self.runs]
 
     def _panels(self, records: list[Record]) -> list[Panel]:
-        return panels_of(self._drawn, {record["id"]: record for record in records})
+        return panels_of(self._drawn, records)
 
     def _remark(self) -> str:
         return f": computed {self.computed}, reused {self.reused}, failed {len(self.failed)}"

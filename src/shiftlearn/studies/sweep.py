@@ -64,19 +64,18 @@ def reproduce(
     Table 1 also covers real circuits, if `circuits` is a folder that holds them.
     """
     look_up(figure, dict.fromkeys(FIGURES), "figure")
-    name = f"{figure}-quick.toml" if quick else f"{figure}.toml"
-    study = resources.files("shiftlearn.studies") / "figures" / name
+    name = f"figures/{figure}{'-quick' * quick}.toml"
+    plan = tomllib.loads((resources.files("shiftlearn.studies") / name).read_text())
     if figure == "table1":
         from shiftlearn.studies.table_one import run_table
 
         require_folder(out)
-        plan, folder = tomllib.loads(study.read_text()), Path(circuits) if circuits else None
+        folder = Path(circuits) if circuits else None
         result = run_table(plan, folder, Store(out), jobs, scheduler, progress)
     elif circuits is not None:
         raise InputError(f"{figure} uses no circuits. Leave out --circuits, or ask for table1.")
     else:
-        with resources.as_file(study) as path:
-            result = sweep(path, out, jobs=jobs, scheduler=scheduler, progress=progress)
+        result = sweep(plan, out, jobs=jobs, scheduler=scheduler, progress=progress)
     if result.runs:
         from shiftlearn.training.reporting import write_report
 

@@ -1,6 +1,6 @@
 """From a result folder to its report: a page, the figures and a table of all runs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,8 +38,14 @@ def write_report(folder: PathLike) -> Path:
 
     sections, unplaced, names = list[Section](), dict(records), set[str]()
 
+    def save(name: str, figure: Figure) -> bytes:
+        stem, png = file_stem(name, names), render(figure, "png")
+        write_bytes(store.folder / f"{stem}.png", png)
+        write_bytes(store.folder / f"{stem}.pdf", render(figure, "pdf"))
+        return png
+
     def add(title: str, text: str, runs: list[Record], figures: dict[str, Figure]) -> None:
-        images = [(name, _save(store.folder, name, f, names)) for name, f in figures.items()]
+        images = [(name, save(name, f)) for name, f in figures.items()]
         sections.append(Section(title, text, images, *summary_table(runs)))
 
     studies = store.studies()
@@ -51,10 +57,14 @@ def write_report(folder: PathLike) -> Path:
             unplaced.pop(run_id, None)
         text = f"{len(runs)} of the study's {len(wanted)} runs are finished."
         if table_one.is_table(study):
-            rows = table_one.rows_of(study, {run["id"]: run for run in with_curves(runs)})
-            sections += _table_sections(rows, text, store.folder, names)
+            for table in table_one.tables(table_one.rows_of(study, with_curves(runs))):
+                name, images = f"table1 {table.header[0]}", []
+                if table.plotted:
+                    images = [(table.title, save(name, table_one.draw_curves(table.plotted)))]
+                about = f"{text} {table_one.LEGEND}"
+                sections.append(Section(table.title, about, images, table.header, table.rows))
             continue
-        panels = panels_of(study["panels"], {run["id"]: run for run in with_curves(runs)})
+        panels = panels_of(study["panels"], with_curves(runs))
         panels = [panel for panel in panels if panel.plot != "probes" or probes_of(panel.runs)]
         name = study["title"].partition(":")[0]
         add(study["title"], text, runs, {name: figure_of(panels)} if panels else {})
@@ -68,24 +78,6 @@ def write_report(folder: PathLike) -> Path:
     page = store.folder / "report.html"
     write_bytes(page, render_page(title, _INTRODUCTION, sections))
     return page
-
-
-def _table_sections(
-    rows: list[table_one.Row], text: str, folder: Path, taken: set[str]
-) -> Iterator[Section]:
-    for table in table_one.tables(rows):
-        images = []
-        if table.plotted:
-            name, figure = f"table1 {table.header[0]}", table_one.draw_curves(table.plotted)
-            images.append((table.title, _save(folder, name, figure, taken)))
-        yield Section(table.title, f"{text} {table_one.LEGEND}", images, table.header, table.rows)
-
-
-def _save(folder: Path, name: str, figure: Figure, taken: set[str]) -> bytes:
-    stem, png = file_stem(name, taken), render(figure, "png")
-    write_bytes(folder / f"{stem}.png", png)
-    write_bytes(folder / f"{stem}.pdf", render(figure, "pdf"))
-    return png
 
 
 def _place(stored: Stored) -> tuple[Any, ...]:
