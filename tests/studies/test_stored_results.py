@@ -10,6 +10,7 @@ from shiftlearn.training.loop import Trainer
 from shiftlearn.training.runs import TrainRun
 
 STORED = Path(__file__).parents[1] / "stored/v1/results"
+SETTINGS = {"net": 8, "lr": 0.1, "steps": 300, "eval_every": 100}
 # Under these, version 0.1.0 stored each method's run on parity:d=6,k=2.
 IDS = {
     "auto": "b082693584bd0781094549fe",
@@ -50,6 +51,15 @@ def test_a_networks_run_keeps_its_id():
 def test_an_old_record_gets_the_columns_of_a_new_one():
     (old,) = (row for row in sl.load_results(STORED) if row["shift"])
     assert [old[key] for key in ("target.k", "model.activation", "optimizer")] == [2, "relu", "sgd"]
+
+
+def test_a_version_2_folder_with_a_plugin_and_weights_is_reused(tmp_path):
+    folder = shutil.copytree(STORED.parents[1] / "v2/study", tmp_path / "moved")
+    result = sl.sweep(folder / "study.toml", folder / "results")
+    assert (result.computed, result.reused) == (0, 1)
+    network = sl.target(folder / "results" / result.runs[0]["weights"])
+    assert network([[0, 0, 0, 0], [0, 1, 0, 0]]).tolist() == [0, 1]
+    assert sl.train("parity:d=4,k=2", "sparse:p=0.3", **SETTINGS, out=folder / "results").reused
 
 
 def test_chance_that_was_stored_as_converged_is_judged_again(tmp_path):
