@@ -1,8 +1,8 @@
 """The black-box claims that need no peer's design.
 
-    python benchmarks/black_box_checks.py iwls|around|flaky|coins|damage|advice|speed|scale
+    python benchmarks/black_box_checks.py CHECK...
 
-`iwls` needs SHIFTLEARN_CORPUS and LightGBM.
+`iwls` and `whole` need SHIFTLEARN_CORPUS, and `iwls` also LightGBM.
 """
 
 import argparse
@@ -20,11 +20,13 @@ from threadpoolctl import threadpool_limits
 from shiftlearn.blackbox.design.advice import largest_junta, widest_and, widest_near
 from shiftlearn.blackbox.design.design import design
 from shiftlearn.blackbox.fit.fit import fit
-from shiftlearn.core.bits import seeded
+from shiftlearn.core.bits import cube, seeded
 from shiftlearn.functions.dnf import Dnf
+from shiftlearn.io.circuits.reader import read_netlist
 from shiftlearn.io.tables.reader import read_table
 from shiftlearn.io.tables.writer import write_table
 from shiftlearn.oracles.base import Teacher
+from shiftlearn.theory.learning import learn
 
 
 def iwls():
@@ -70,6 +72,42 @@ def flaky(runs=20):
             exact += (right := result.rule.formula() == target.formula())
             confirmed += right and result.learned.found
         print(f"{budget:,} labels: exact in {exact} of {runs}, and confirmed in {confirmed}")
+
+
+def two_causes(runs=10, first_seed=0):
+    """Two causes among 30 flags strike 80% and 30% of the time, from 4,000 labels."""
+    for background in (0.0, 0.02):
+        exact = wrongly_consistent = 0
+        for seed in range(first_seed, first_seed + runs):
+            rng, rows = seeded(seed, "causes"), design(30, 4000, seed=seed)
+            flags = list(zip(rng.permutation(30), rng.integers(2, size=30), strict=True))
+            a, b = rng.integers(2, 5, size=2)
+            strong, weak = Dnf(30, [flags[:a]]), Dnf(30, [flags[a : a + b]])
+            passes = (1 - 0.8 * strong(rows.x)) * (1 - 0.3 * weak(rows.x)) * (1 - background)
+            result = fit(rows, rng.random(4000) > passes)
+            exact += (both := not clean_error(result.rule, Dnf(30, strong.terms + weak.terms), 0))
+            wrongly_consistent += not both and result.verdict == "consistent"
+        print(
+            f"{background:.0%} of other runs fail: exact in {exact} of {runs}, and consistent "
+            f"without both in {wrongly_consistent}"
+        )
+
+
+def choices(runs=10):
+    """A tree of depth 2 that chooses between four parities of 10 inputs among 178."""
+    spec = "parity-tree:d=178,depth=2,k=10"
+    results = [learn(f"{spec},seed={s}", budget=16384, noise=NOISE, seed=s) for s in range(runs)]
+    print(f"Exact in {sum(result.clean_error == 0 for result in results)} of {runs}")
+
+
+def whole():
+    """Every output of a small circuit, from a design that covers every row once."""
+    for name in ("ctrl", "int2float"):
+        circuit = read_netlist(f"{os.environ['SHIFTLEARN_CORPUS']}/circuits/{name}.aig")
+        rows = design(circuit.d, 2**circuit.d)
+        rule, x = fit(rows, circuit.evaluate(rows.x)).rule, cube(circuit.d)
+        exact = (rule(x) == circuit.evaluate(x)).all(axis=0)
+        print(f"{name}: {exact.sum()} outputs of {len(exact)} are exact")
 
 
 def coins(runs=100):
@@ -152,7 +190,8 @@ def scale():
 
 
 if __name__ == "__main__":
-    checks = {f.__name__: f for f in (iwls, around, flaky, coins, damage, advice, speed, scale)}
+    every = iwls, around, flaky, two_causes, choices, whole, coins, damage, advice, speed, scale
+    checks = {f.__name__: f for f in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+import shiftlearn as sl
 from shiftlearn.blackbox.design.batches import design_batch
 from shiftlearn.blackbox.design.layout import Role
 from shiftlearn.blackbox.fit.formulas.gates import recipes
@@ -134,3 +135,19 @@ def test_boosted_trees_do_as_well_as_scikit_learns():
     accuracy = peer.fit(columns[:3000], y[:3000]).score(columns[3000:], y[3000:])
     assert (trees(x[3000:]) == y[3000:]).mean() > accuracy - 0.015 > 0.85
     assert set(range(18)) <= set(trees.reads()) <= set(range(23))
+
+
+@pytest.mark.slow
+def test_a_choice_between_parities_is_recovered():
+    spec = "parity-tree:d=178,depth=2,k=10,seed=100"
+    assert learn(spec, budget=16384, noise=0.05, seed=100).clean_error == 0
+
+
+@pytest.mark.parametrize(("width", "rate", "joins"), [(3, 0.3, True), (2, 0.05, False)])
+def test_a_weaker_cause_joins_the_rule_or_at_least_spoils_the_verdict(width, rate, joins):
+    rows = sl.design(30, 4000)
+    strong, weak = rows.x[:, :3].all(axis=1), rows.x[:, 10 : 10 + width].all(axis=1)
+    result = sl.fit(rows, seeded(0).random(4000) < np.select([strong, weak], [0.8, rate], 0.015))
+    assert result.verdict == "approximate"
+    assert "x10 AND x11" in (result.formula if joins else result.formula + result.details["reason"])
+    assert not joins or result.formula == "(x0 AND x1 AND x2) OR (x10 AND x11 AND x12)"

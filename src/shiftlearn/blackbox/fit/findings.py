@@ -77,6 +77,10 @@ class Trial:
             fitted.is_formula and _bits_saved(fitted.rule, rows.x, labels) > _CONVINCING_BITS
         )
         audit = self._audit(fitted.rule, convincing)
+        if fitted.flaky and audit.verdict in ("consistent", "approximate"):
+            audit = replace(audit, verdict="approximate", interval=(0.0, 1.0), flaky=True)
+        if fitted.missing and audit.verdict == "consistent":
+            audit = replace(audit, verdict="approximate")
         fits_all = self.exactness.possible and self._is_guess(fitted)
         if audit.verdict == "none" and not ((convincing or fits_all) and audit.rows < _SMALL_AUDIT):
             # A rule that failed its audit is not offered, unless the audit was too small to tell.
@@ -157,6 +161,9 @@ class Trial:
         useful = 1 << rule.d if len(y) < 1 << rule.d < useful else useful
         if why := reason(audit, y, useful, bool(len(inputs)), wrong, self.exactness):
             details["reason"] = why
+        elif fitted.missing:
+            region = fitted.missing.named(names, options).formula()
+            details["reason"] = f"the 1s that the rule misses gather where {region}."
         rule = rule.named(names, options)
         return Learned(rule, audit.verdict, audit.error, audit.interval, audit.noise, details)
 

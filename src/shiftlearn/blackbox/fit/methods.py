@@ -13,7 +13,7 @@ from shiftlearn.blackbox.design.batches import (
 )
 from shiftlearn.blackbox.design.layout import Batch, Role
 from shiftlearn.blackbox.fit.findings import Fitter, Trial
-from shiftlearn.blackbox.fit.stages import annealing, exact, flaky, models, starts
+from shiftlearn.blackbox.fit.stages import annealing, causes, choices, exact, flaky, models, starts
 from shiftlearn.blackbox.fit.stages.problem import FitProblem, Fitted, Stage, in_turn
 from shiftlearn.blackbox.fit.stages.settings import Settings
 from shiftlearn.core.bits import Bits, Rng
@@ -31,6 +31,7 @@ _SEARCH_FORMULAS = (
     starts.start_from_and_or,
     starts.start_from_trees,
     annealing.anneal_each_start,
+    choices.try_choice_of_parities,
     annealing.anneal_on_steps,
     annealing.anneal_until_stale,
     annealing.prefer_and_or,
@@ -40,6 +41,7 @@ _SEARCH_FORMULAS = (
 )
 _FOR_TREES = (starts.start_from_trees, annealing.distil)
 _CHOOSE_RULE = in_turn(
+    causes.try_several_causes,
     flaky.try_flaky_rule,
     models.answer_with_formula,
     models.try_truth_table,
@@ -48,6 +50,7 @@ _CHOOSE_RULE = in_turn(
     models.add_readable_formula,
     models.add_hints,
 )
+_CHECK_RULE = exact.fit_every_row, causes.note_missing_cause
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +114,7 @@ class Auto(BatchMethod):
     """Any rule: a walk of cosets and uniform rows, read by a search over formulas."""
 
     name = "auto"
-    stages = starts.decode_parities, in_turn(*_SEARCH_FORMULAS), _CHOOSE_RULE, exact.fit_every_row
+    stages = starts.decode_parities, in_turn(*_SEARCH_FORMULAS), _CHOOSE_RULE, *_CHECK_RULE
     source: ClassVar[str] = "Section 5 of the PDS paper, with this project's design and fitters"
 
 
@@ -134,7 +137,7 @@ class FourierMethod(BatchMethod):
         starts.decode_parities,
         in_turn(*(stage for stage in _SEARCH_FORMULAS if stage not in _FOR_TREES)),
         _CHOOSE_RULE,
-        exact.fit_every_row,
+        *_CHECK_RULE,
     )
     source: ClassVar[str] = "The sparse Walsh-Hadamard transform with peeling"
 

@@ -13,7 +13,7 @@ from shiftlearn.blackbox.fit.formulas.gates import NO_GATES, cost_of, recipes, s
 from shiftlearn.blackbox.fit.formulas.moves import Objective
 from shiftlearn.blackbox.fit.formulas.trees import grow_tree
 from shiftlearn.core.bits import Array, Bits, Rng
-from shiftlearn.functions.formula import Formula
+from shiftlearn.functions.formula import IF, Formula
 from shiftlearn.functions.netlist import AND, TRUE, XOR
 
 _OFFERED_PARITIES = 16
@@ -92,13 +92,26 @@ class PackedRows:
         )
         return answers
 
-    def parity(self, inputs: Array, beside: Candidate | None = None) -> Candidate:
-        """The XOR of `inputs` and a candidate, negated if that fits better."""
+    def parity(
+        self, inputs: Array, beside: Candidate | None = None, negate: bool | None = None
+    ) -> Candidate:
+        """The XOR of `inputs` and a candidate, negated if that fits better or if told to."""
         gates, output = (beside.gates, beside.output) if beside else (NO_GATES, 0)
         whole = [j for j, known in enumerate(self.whole) if np.array_equal(known, inputs)]
         columns = np.array(whole[:1]) + self.d if whole else inputs[: MOST_GATES - len(gates)]
         gates, output = _chain(gates, output, columns, self.first)
-        return min((self.score(gates, output ^ flip) for flip in (0, 1)), key=lambda s: s.errors)
+        flips = (0, 1) if negate is None else (int(negate),)
+        return min((self.score(gates, output ^ flip) for flip in flips), key=lambda s: s.errors)
+
+    def choice(self, tested: int, high: Candidate, low: Candidate) -> Candidate | None:
+        """`high` where an input is on, and else `low`. None if that takes too many gates."""
+        if len(high.gates) + len(low.gates) >= MOST_GATES:
+            return None
+        moved = np.arange(self.first + len(low.gates))
+        moved[self.first :] += len(high.gates)
+        gates, output = _renumbered(low, moved)
+        gates = np.vstack([high.gates, gates, [IF, 2 * (tested + 1), high.output, output]])
+        return self.score(gates, 2 * (self.first + len(gates) - 1))
 
     def conjunction(self, literals: Sequence[tuple[int, int]]) -> Candidate:
         inputs, values = np.array(literals, dtype=np.int64).reshape(-1, 2).T

@@ -63,6 +63,16 @@ class Screener:
         """The evidence that errors come in runs along the walk, as noise does not."""
         return float(self._persistence(wrong) * np.sqrt(len(self._step)))
 
+    def within(self, region: Array, y: Bits) -> float:
+        """The evidence that the labels of a region come in runs along the walk."""
+        inside = region[self._before] & region[self._after]
+        if not inside.any() or not y[region].std():
+            return 0.0
+        centred = (y - y[region].mean()) / y[region].std()
+        return float(
+            centred[self._before[inside]] @ centred[self._after[inside]] / inside.sum() ** 0.5
+        )
+
     def redundancy(self, wrong: Bits) -> float:
         """How many rows are worth one independent row, given that errors come in runs."""
         persistence = min(0.6, max(0.0, self._persistence(wrong)))

@@ -20,13 +20,9 @@ def anneal_each_start(problem: FitProblem) -> None:
 
 def anneal_on_steps(problem: FitProblem) -> None:
     """Where the walk shows that much is missing, learn the parts of an XOR from its steps."""
-    settings, wrong = problem.settings, problem.wrong(problem.best)
-    # Inputs that enter by XOR hide runs of errors, but the screen sees through them.
-    screen = problem.screener(wrong)
-    hidden = wrong.mean() > 0.25 and ((screen.z > settings.clear) & (screen.theta < 1)).sum() > 2
-    if hidden or problem.screener.redundancy(wrong) > settings.correlated:
+    if problem.misses_much():
         problem.best = min(problem.best, problem.improved(_from_steps(problem)), key=problem.length)
-        problem.rounds_left -= settings.step_rounds
+        problem.rounds_left -= problem.settings.step_rounds
 
 
 def _from_steps(problem: FitProblem) -> Candidate:

@@ -14,6 +14,8 @@ def fit_every_row(problem: FitProblem) -> None:
     if not settings.exceptions or (fitted.rule.evaluate(x) == y).all():
         return
     exact, limit = problem.best, 2 * problem.best.size + settings.exceptions
+    if math.isfinite(limit) and 1 << x.shape[1] > settings.sparse_ratio * len(y):
+        limit = exact.size + settings.sparse_exceptions
     hopeless = exact.errors > settings.rows_per_exception * limit
     for penalty in () if hopeless else settings.exact_penalties:
         # Once every row fits, a further round only shortens the formula.

@@ -57,15 +57,18 @@ def _answer(problem: FitProblem, cause: Candidate) -> bool:
     return readable
 
 
-def likeliest_conjunction(x: Bits, y: Bits, inputs: Array) -> list[tuple[int, int]]:
+def likeliest_conjunction(
+    x: Bits, y: Bits, inputs: Array, price: float = BITS_PER_LITERAL, least: float = 0.0
+) -> list[tuple[int, int]]:
     """The (input, value) pairs that best describe y, by a rate inside and a lower outside.
 
-    It is a beam search, which adds one literal at a time.
+    It is a beam search, which adds one literal at a time. A literal costs `price` bits, and the
+    whole must save the `least` bits.
     """
     columns = x[:, inputs].T
     literals, labels = pack(np.concatenate([1 - columns, columns])), pack(y)
     beam = {frozenset[int](): pack(np.ones_like(y))}
-    best, most_saved = frozenset[int](), 0.0
+    best, most_saved = frozenset[int](), least
     for length in range(1, _LONGEST + 1):
         saved = {
             term | {literal}: bits
@@ -75,7 +78,7 @@ def likeliest_conjunction(x: Bits, y: Bits, inputs: Array) -> list[tuple[int, in
         }
         if not (kept := sorted(saved, key=saved.__getitem__, reverse=True)[:_BEAM]):
             break
-        if (net := saved[kept[0]] - BITS_PER_LITERAL * length) > most_saved:
+        if (net := saved[kept[0]] - price * length) > most_saved:
             best, most_saved = kept[0], net
         beam = {term: np.bitwise_and.reduce(literals[list(term)]) for term in kept}
     return [(int(inputs[i % len(inputs)]), i // len(inputs)) for i in sorted(best)]

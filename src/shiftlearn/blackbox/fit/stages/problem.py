@@ -26,6 +26,8 @@ class Fitted:
     model: str  # the kind of rule, in words
     readable: BooleanFunction | None = None  # the best short formula, if the rule is not one
     hints: Sequence[int] = ()  # inputs that the rule leaves out, though its errors depend on them
+    flaky: bool = False  # some part of the rule gives label 1 only now and then
+    missing: Dnf | None = None  # where the rule's misses gather, beyond chance
 
     @property
     def is_formula(self) -> bool:
@@ -74,6 +76,17 @@ class FitProblem:
     def length(self, candidate: Candidate) -> float:
         """The description length, allowing for rows that are not independent."""
         return candidate.bits + (self.redundancy - 1) * candidate.formula_bits
+
+    def misses_much(self) -> bool:
+        """Whether the walk shows that much of the rule is missing from the best formula."""
+        settings, wrong = self.settings, self.wrong(self.best)
+        if self.screener.redundancy(wrong) > settings.correlated:
+            return True
+        # Inputs that enter by XOR hide runs of errors, but the screen sees through them.
+        screen = self.screener(wrong)
+        return bool(
+            wrong.mean() > 0.25 and ((screen.z > settings.clear) & (screen.theta < 1)).sum() > 2
+        )
 
     def written(self, candidate: Candidate) -> BooleanFunction:
         return plainest(self.rows.formula(candidate))

@@ -27,6 +27,15 @@ class Settings:
     clear: float = 4  # that from which it surely matters
     whole_parity: int = 12  # a larger parity stays one column, which moves do not take apart
 
+    # A choice between parities.
+    choice_inputs: int = 256
+    choice_depth: int = 4
+    choice_rows: int = 1000  # the fewest that are split further
+    choice_splits: int = 24  # the inputs that are tried at each node
+    choice_gain: float = 1.15  # how far the best of them must stand out from the median
+    # The inputs and the effort of each try at a leaf. Few inputs need few rows without an error.
+    leaf_decoding: tuple[tuple[int, float], ...] = ((48, 0.2), (96, 1.0))
+
     # What the errors of a formula say. Noise does not come in runs along a walk.
     noise_rate: float = 0.15  # more errors than this are probably not all noise
     runs: float = 3.5  # the evidence from which errors come in runs
@@ -41,11 +50,19 @@ class Settings:
     pruning_gain: float = 30  # the bits that removing them must save
     flaky_gain: float = 10  # the bits by which a flaky cause must beat the best formula
     flaky_ratio: float = 2.5  # how much likelier it must make a failure
+    flaky_rate: float = 0.65  # counting errors finds the causes that strike more often than this
+    causes: int = 6  # the most that get a rate of their own
+    cause_ratio: float = 1.8  # as `flaky_ratio`, while other causes are still in the rows
+    leftover_gain: float = 8  # the bits beyond chance from which errors are seen to gather
 
     # Labels without noise.
     exceptions: float = 0.0  # what fitting every row may add to twice the size; 0 does not try
     exact_penalties: tuple[float, ...] = (0.5, 0.3, 0.15, 0.15, 0.08, 0.08, 0.04, 0.04)
     rows_per_exception: int = 8  # the most wrong rows that one more literal is likely to mend
+    # Among far more unseen rows than seen ones, exceptions are wrong more often than right: on
+    # real circuits, fitting every row raised the error by half. So only a few are made there.
+    sparse_ratio: int = 16
+    sparse_exceptions: float = 12
     largest_exact_table: int = 20  # inputs
 
     # Larger models.
