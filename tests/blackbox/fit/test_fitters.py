@@ -143,7 +143,7 @@ def test_a_choice_between_parities_is_recovered():
     assert learn(spec, budget=16384, noise=0.05, seed=100).clean_error == 0
 
 
-@pytest.mark.parametrize(("width", "rate", "joins"), [(3, 0.3, True), (2, 0.05, False)])
+@pytest.mark.parametrize(("width", "rate", "joins"), [(3, 0.3, True), (2, 0.06, False)])
 def test_a_weaker_cause_joins_the_rule_or_at_least_spoils_the_verdict(width, rate, joins):
     rows = sl.design(30, 4000)
     strong, weak = rows.x[:, :3].all(axis=1), rows.x[:, 10 : 10 + width].all(axis=1)

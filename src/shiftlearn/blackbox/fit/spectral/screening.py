@@ -19,6 +19,7 @@ _BY_XOR = -0.6  # a theta below this marks an input that nearly always flips the
 class Screen:
     theta: Array
     z: Array  # the evidence that each input matters, in standard errors
+    marginal: Array  # the same from its plain correlation with the label
 
     @property
     def ranking(self) -> Array:
@@ -54,10 +55,10 @@ class Screener:
         # Rows of a walk are alike, which inflates a correlation that is only chance.
         plain = np.abs(excess) / spread / (1.3 if len(self._step) else 1)
         if not len(self._step):
-            return Screen(np.ones(len(plain)), plain)
+            return Screen(np.ones(len(plain)), plain, plain)
         agreement = np.bincount(self._step, signs(y[self._before] ^ y[self._after])) / self._counts
         theta, z = _fit_theta(self._starts, self._flipping, agreement, self._counts)
-        return Screen(theta, np.maximum(z, plain))
+        return Screen(theta, np.maximum(z, plain), plain)
 
     def clustering(self, wrong: Bits) -> float:
         """The evidence that errors come in runs along the walk, as noise does not."""

@@ -24,7 +24,10 @@ _Tree = _Leaf | tuple[int, "_Tree", "_Tree"]  # an input, and the trees where it
 
 def try_choice_of_parities(problem: FitProblem) -> None:
     settings, screen = problem.settings, problem.screen
-    if not len(problem.screener.steps[0]) or not problem.misses_much():
+    # An input of a parity shows on the steps alone. Most inputs of other rules show on rows too.
+    clear = screen.z > settings.clear
+    hidden = clear & (screen.marginal < settings.clear)
+    if 2 * hidden.sum() <= clear.sum() or not problem.misses_much():
         return
     # Screening is far quicker on the inputs that may matter alone.
     inputs = np.sort(screen.ranking[: settings.choice_inputs])
