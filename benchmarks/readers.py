@@ -1,4 +1,4 @@
-"""Time and peak memory of the readers at two sizes, each in a fresh process.
+"""CPU time and peak memory of the readers at two sizes, each in a fresh process.
 
 python benchmarks/readers.py [circuits|tables|limits]
 """
@@ -31,12 +31,12 @@ def label_table(path):
 
 job, small, large = globals()[sys.argv[1]], *sys.argv[2:]
 job(small)
-start, refusal = time.perf_counter(), ""
+start, refusal = time.process_time(), ""
 try:
     job(large)
 except InputError as error:
     refusal = str(error).removeprefix(large)
-seconds = time.perf_counter() - start
+seconds = time.process_time() - start
 peak = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())
 print(json.dumps([seconds, int(peak[1]) / 1000, refusal]))
 """

@@ -1,5 +1,7 @@
 """A data frame gives what its CSV file gives, and its columns are matched by name."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -78,3 +80,9 @@ def test_a_centre_is_matched_by_name():
     frame = pd.DataFrame({"d": [0], "c": 0, "b": 0, "a": 1})
     for around in (frame, frame.iloc[0]):
         assert np.array_equal(sl.design(list("abcd"), 100, around=around).x, expected)
+
+
+def test_a_stored_rule_knows_the_values_that_it_saw():
+    rule = sl.target(Path(__file__).parents[2] / "stored/v2/rule-seen.json")
+    with pytest.warns(ShiftlearnWarning, match="'bsd', which the fit never saw beside mac, linux"):
+        assert rule(pd.DataFrame({"os": ["mac", "linux", "bsd"], "cache": 1})).tolist() == [1, 0, 0]

@@ -270,6 +270,15 @@ def test_a_last_column_of_notes_is_not_the_label(read, remarks):
     assert table.outputs == ("crashes",) and table.bits.sum() == 125
 
 
+def test_spellings_that_programs_change_are_one_category(read):
+    table = read("v,label\n" + '1.5,0\n1.5E+00,0\n１．５,0\n"1,5",0\nant,1\nant.,1\n')
+    assert (table.names, table.x.ravel().tolist()) == (("v=ant",), [0, 0, 0, 0, 1, 1])
+
+
+def test_a_column_named_for_remarks_is_not_the_label(read):
+    assert read("a,b,Remarks\n" + "0,1,checked\n1,0,checked\n" * 3).outputs == ("b",)
+
+
 def test_a_label_that_starts_late_is_still_the_label(read):
     rows = (f"{i % 2},{i // 2 % 2},{i % 2 if i >= 450 else ''}\n" for i in range(500))
     table = read("a,b,crashes\n" + "".join(rows))

@@ -8,6 +8,7 @@ import shiftlearn as sl
 from shiftlearn.core.errors import InputError, ShiftlearnWarning
 from shiftlearn.io.tables.names import read_names
 from shiftlearn.io.tables.reader import read_table
+from shiftlearn.theory.signrank.specs import read_matrix
 
 RUNS = [[i % 2 == 0, [1, 2, 4][i % 3], "x; y, z", ["pass", "fail"][i % 2]] for i in range(12)]
 
@@ -16,6 +17,7 @@ RUNS = [[i % 2 == 0, [1, 2, 4][i % 3], "x; y, z", ["pass", "fail"][i % 2]] for i
 def book(tmp_path):
     book = openpyxl.Workbook()
     sheets = {
+        "About": [["Exported", "today"]],
         "Runs": [[], ["Nightly"], ["größe", "threads", "_note", "label"], *RUNS],
         "Names": [["debug"], ["use cache"]],
         "Signs": [[1, -1], [-1, 1]],
@@ -28,7 +30,7 @@ def book(tmp_path):
     return tmp_path / "t.xlsx"
 
 
-def test_the_first_sheet_that_holds_anything_is_read(book):
+def test_the_first_sheet_that_is_no_cover_is_read(book):
     with pytest.warns(ShiftlearnWarning, match="'Runs' is read"):
         table = read_table(book)
     assert table.names == ("größe", "threads=1", "threads=2", "threads=4")
@@ -37,8 +39,9 @@ def test_the_first_sheet_that_holds_anything_is_read(book):
 
 
 def test_a_sheet_is_chosen_wherever_a_table_is_read(book):
-    assert np.array_equal(read_table(book, sheet="runs").x, read_table(book, sheet=1).x)
+    assert np.array_equal(read_table(book, sheet="runs").x, read_table(book, sheet=2).x)
     assert read_names(f"{book}:sheet=Names") == ("debug", "use cache")
+    assert read_matrix(f"{book}:sheet=Signs").shape == (2, 2)
     with pytest.raises(InputError, match="Did you mean Runs"):
         read_table(book, sheet="Run")
 

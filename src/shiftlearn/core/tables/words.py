@@ -43,12 +43,13 @@ def meaning(cell: str) -> str:
 
 def category(cell: str) -> str:
     """A value as typed, so that 3.1 is not 3.10, nor -O -o. Only true and false ignore case."""
-    text = unicodedata.normalize("NFC", shown(cell))
-    if text.isalpha() and folded(text) in BITS:
-        return folded(text)
-    if _NUMBER.fullmatch(text):  # programs add a .0 or a decimal comma of their own
-        return re.sub(r"\.0+$", "", text.replace(",", "."))
-    return text
+    text = unicodedata.normalize("NFKC", shown(cell)).replace("−", "-")
+    # Programs add a .0, a decimal comma or an exponent of their own.
+    if _NUMBER.fullmatch(text.lower()):
+        scientific = re.search("[eE][+-]", text)
+        return meaning(text) if scientific else re.sub(r"\.0+$", "", text.replace(",", "."))
+    word = re.sub(r"(?<=[^\W\d])\.$", "", text)
+    return word.casefold() if word.casefold() in BITS else word
 
 
 def folded(cell: str) -> str:

@@ -4,9 +4,10 @@ from shiftlearn.core.errors import InputError, excerpt, notice
 from shiftlearn.core.tables import words
 from shiftlearn.core.tables.grid import Column, Grid
 from shiftlearn.io.tables.cells import Cells
-from shiftlearn.io.tables.labels import LabelReading
+from shiftlearn.io.tables.labels import LabelReading, are_numbers
 
 _USUAL_NAMES = {"class", "target", "result", "outcome", "status", "verdict", "fail", "failed"}
+_NOTES = {"note", "notes", "remark", "remarks", "comment", "comments"}
 
 
 def label_candidates(sheet: Grid, asked: str | int | None, reading: LabelReading) -> list[Column]:
@@ -46,7 +47,8 @@ def chosen_label(cells: Cells, candidates: list[Column], guessed: bool) -> Colum
 
 def _may_be_notes(sheet: Grid, column: Column) -> bool:
     gaps = not sheet.sampled(column) or "" in sheet.first_cells(column)
-    return gaps and column.name.casefold() not in _USUAL_NAMES
+    name = column.name.casefold()
+    return name in _NOTES or (gaps and name not in _USUAL_NAMES)
 
 
 def _holds_notes(cells: Cells, column: Column) -> bool:
@@ -54,7 +56,8 @@ def _holds_notes(cells: Cells, column: Column) -> bool:
     written = [value for value in cells.values(column) if value.meaning not in words.MISSING]
     remarks = any(" " in value.text and not value.text[0].isdigit() for value in written)
     repeated = [value for value in written if cells.tallies(column)[value.code] > 1]
-    return not written or (remarks and len(repeated) < 2)
+    named = column.name.casefold() in _NOTES and not (len(written) == len(repeated) == 2)
+    return not written or (remarks and len(repeated) < 2) or (named and not are_numbers(written))
 
 
 def _is_measured(meanings: set[str]) -> bool:

@@ -9,9 +9,11 @@ from shiftlearn.core.errors import InputError, excerpt, notice, suggest
 from shiftlearn.io.files import require_size
 from shiftlearn.io.tables.writer import csv_line
 
+_COVER = 0.1  # a sheet with no more than this share of the largest one's cells is not the table
+
 
 def workbook_as_csv(content: bytes, path: PathLike, sheet: str | int | None) -> str:
-    """`sheet` is a name or a position from 0. The default is the first that holds anything."""
+    """`sheet` is a name or a position from 0. The default is the first that is no cover."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -33,10 +35,12 @@ def _default(book: Any, path: PathLike) -> Any:
     from python_calamine import SheetVisibleEnum
 
     names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-    filled = (sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None)
-    if (first := next(filled, None)) is None:
+    filled = [sheet for sheet in map(book.get_sheet_by_name, names) if sheet.start is not None]
+    if not filled:
         raise InputError(f"{path} has only empty sheets. Give a table with one row for each run.")
-    if (other := next(filled, None)) is not None:
+    largest = max(sheet.height * sheet.width for sheet in filled)
+    first = next(sheet for sheet in filled if sheet.height * sheet.width > _COVER * largest)
+    if other := next((sheet for sheet in filled if sheet is not first), None):
         notice(
             f"{path}: the sheet {excerpt(first.name)} is read. Choose another with --sheet, or "
             f"as {path}:sheet={other.name}."

@@ -18,8 +18,9 @@ from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.spec import build, parse_spec
 from shiftlearn.core.tables import words
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.io.files import at_line, excerpt, read_text
+from shiftlearn.io.files import at_line, excerpt
 from shiftlearn.io.tables.layout import find_layout
+from shiftlearn.io.tables.sheet import table_text
 from shiftlearn.io.targets import resolve_target
 from shiftlearn.theory.signrank import matrices
 from shiftlearn.theory.signrank.matrices import SignMatrix
@@ -102,7 +103,7 @@ def _read_table(path: PathLike) -> Array:
 
 def _rows(path: PathLike) -> Iterator[tuple[int, list[str]]]:
     """The cells of each line that is neither blank nor a comment."""
-    text = read_text(path)
+    text = "".join(table_text(path))
     if "\0" in text:
         raise InputError(f"{path} is not a text table. Save it as CSV, in UTF-8.")
     # The space tells a comment from a spreadsheet's error, such as #N/A.
