@@ -38,13 +38,18 @@ class ProductSampler:
         self._edges = totals[:-1] / totals[-1]
 
     def sample(self, n: int, rng: Rng) -> Bits:
+        return self.sample_with_components(n, rng)[0]
+
+    def sample_with_components(self, n: int, rng: Rng) -> tuple[Bits, Array]:
+        """Rows, and the component from which each came."""
         # The kernel trusts n, and a narrow NumPy integer would wrap in the buffer's size.
         n, d = operator.index(n), self._rest.shape[1]
         require_range("the number of rows", n, 0)
         # A row's last vector spills into the next row, or after the last into this margin.
         flat = np.empty(n * d + _AT_ONCE, dtype=np.uint8)
-        _sample(flat, n, self._top, self._rest, self._edges, rng.integers(2**64, dtype=np.uint64))
-        return flat[: n * d].reshape(n, d)
+        components, seed = np.empty(n, dtype=np.int32), rng.integers(2**64, dtype=np.uint64)
+        _sample(flat, components, self._top, self._rest, self._edges, seed)
+        return flat[: n * d].reshape(n, d), components
 
 
 @inline
@@ -59,14 +64,15 @@ def _random_fraction(seed: np.uint64, counter: int) -> float:
 
 
 @lean_kernel
-def _sample(flat: Bits, n: int, top: Array, rest: Array, edges: Array, seed: np.uint64) -> None:
+def _sample(flat: Bits, components: Array, top: Array, rest: Array, edges: Array, seed: np.uint64) -> None:
     d = rest.shape[1]
     words = (d + 7) // 8
     choice_seed, tie_seed = splitmix(_state(seed, -1)), splitmix(_state(seed, -2))
-    for r in range(n):
+    for r in range(len(components)):
         u, component = _random_fraction(choice_seed, r), 0
         for e in range(len(edges)):
             component += edges[e] <= u
+        components[r] = component
         for start in range(0, d, _AT_ONCE):
             drawn = splitmix_eight(_state(seed, r * words + start // 8))
             limits = load(top, component * d + start)
