@@ -52,3 +52,4 @@ from .training.search.search import search as search
 from .training.train import train as train
 
 __version__: str
+from .distributions.adaptive import AdaptiveShift as AdaptiveShift

@@ -7,6 +7,7 @@ from typing import Any
 from shiftlearn.core import registry
 from shiftlearn.core.plugins.part import UserPart
 from shiftlearn.core.spec import keys_of
+from shiftlearn.distributions.adaptive import AdaptiveShift
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
 
 SECTIONS: dict[str, registry.Kind] = {
@@ -54,5 +55,7 @@ def _entry(kind: registry.Kind, name: str, factory: Any) -> dict[str, Any]:
 
 
 def _kind_of_shift(recipe: Any) -> str:
+    if isinstance(recipe, type) and issubclass(recipe, AdaptiveShift):
+        return "adaptive"
     takes = inspect.signature(recipe).parameters
     return "target-dependent" if "target" in takes else "randomised" if "rng" in takes else "fixed"

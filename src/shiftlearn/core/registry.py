@@ -23,6 +23,7 @@ _BUILT_IN_MODULES: dict[Kind, tuple[str, ...]] = {
     "target": ("functions.families", "functions.block_dnf", "functions.polynomial"),
     "shift": (
         "distributions.recipes",
+        "distributions.paced",
         "distributions.theorems",
         "distributions.encoding",
         "distributions.clustered",

@@ -64,7 +64,9 @@ def _random_fraction(seed: np.uint64, counter: int) -> float:
 
 
 @lean_kernel
-def _sample(flat: Bits, components: Array, top: Array, rest: Array, edges: Array, seed: np.uint64) -> None:
+def _sample(
+    flat: Bits, components: Array, top: Array, rest: Array, edges: Array, seed: np.uint64
+) -> None:
     d = rest.shape[1]
     words = (d + 7) // 8
     choice_seed, tie_seed = splitmix(_state(seed, -1)), splitmix(_state(seed, -2))

@@ -1,5 +1,6 @@
 """Shifts: ways to choose a training distribution."""
 
+import copy
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from shiftlearn.core import registry
 from shiftlearn.core.bits import Rng
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.spec import Spec, arguments, build
+from shiftlearn.distributions.adaptive import AdaptiveShift
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.mixture import Mixture
 from shiftlearn.functions.base import Function
@@ -21,6 +23,8 @@ class Shift:
     """Draws a distribution knowing only d: D-DS-PAC, or R-DS-PAC if it uses the generator."""
 
     draw: Callable[[int, Rng], Distribution]
+    # What a training run takes in place of `draw`, where that may follow the learner.
+    draw_for_training: Callable[[int, Rng], Distribution | AdaptiveShift] | None = None
 
     def for_target(self, target: Function, rng: Rng) -> Distribution:
         return self.draw(target.d, rng)
@@ -41,12 +45,35 @@ def named_shift(spec: Spec) -> AnyShift:
     arguments(recipe, spec)  # reports a wrong key before anything is drawn
     parameters = inspect.signature(recipe).parameters
 
-    def draw(subject: Any, rng: Rng) -> Distribution:
+    def made(subject: Any, rng: Rng) -> Distribution | AdaptiveShift:
         context = (subject, rng) if "rng" in parameters else (subject,)
-        distribution: Distribution = build(recipe, spec, *context)
-        return distribution
+        shift: Distribution | AdaptiveShift = build(recipe, spec, *context)
+        return shift
 
-    return TargetDependentShift(draw) if "target" in parameters else Shift(draw)
+    def draw(subject: Any, rng: Rng) -> Distribution:
+        if isinstance(shift := made(subject, rng), AdaptiveShift):
+            if "target" in parameters:
+                raise InputError(f"'{spec}' is adaptive, so it may take d but not the target")
+            raise _only_for_training(spec)
+        return shift
+
+    return TargetDependentShift(draw) if "target" in parameters else Shift(draw, made)
+
+
+def adaptive_shift(shift: AdaptiveShift) -> Shift:
+    """Each run follows a copy of its own."""
+
+    def refuse(d: int, rng: Rng) -> Distribution:
+        raise _only_for_training(shift)
+
+    return Shift(refuse, lambda d, rng: copy.deepcopy(shift))
+
+
+def _only_for_training(shift: object) -> InputError:
+    return InputError(
+        f"'{shift}' follows a network as it trains, so it is no distribution to test on, mix or "
+        "sample. Train under it with --out, and use the frozen shift that the run saves."
+    )
 
 
 def fixed_shift(distribution: Distribution, name: str = "the distribution") -> Shift:

@@ -7,13 +7,16 @@ import re
 
 from shiftlearn.core.bits import seeded
 from shiftlearn.core.errors import InputError
+from shiftlearn.core.plugins.fingerprint import Fingerprint
 from shiftlearn.core.spec import parse_spec
 from shiftlearn.core.storable import to_plain
+from shiftlearn.distributions.adaptive import AdaptiveShift
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.primitives import Product
 from shiftlearn.distributions.shifts import (
     DEFAULT_SHIFT,
     AnyShift,
+    adaptive_shift,
     fixed_shift,
     mixed_shift,
     named_shift,
@@ -21,7 +24,7 @@ from shiftlearn.distributions.shifts import (
 from shiftlearn.functions.base import BooleanFunction
 from shiftlearn.io.saved import load_distribution
 
-ShiftLike = str | os.PathLike[str] | Distribution
+ShiftLike = str | os.PathLike[str] | Distribution | AdaptiveShift
 
 _ROWS_HASHED = 8192
 
@@ -33,6 +36,8 @@ def resolve_shift(shift: ShiftLike) -> AnyShift:
     """A name, a saved distribution, a weighted sum of those, or a distribution itself."""
     if isinstance(shift, Distribution):
         return fixed_shift(shift)
+    if isinstance(shift, AdaptiveShift):
+        return adaptive_shift(shift)
     if not isinstance(shift, str | os.PathLike):
         raise InputError(f"a shift is a spec or a distribution, not {type(shift).__name__}")
     weights, terms = zip(*shift_terms(os.fspath(shift)), strict=True)
@@ -54,6 +59,8 @@ def shift_label(shift: ShiftLike) -> str:
     """The spec as results show it, with `default` replaced by what it stands for."""
     if isinstance(shift, Distribution):
         return _name_of(shift)
+    if isinstance(shift, AdaptiveShift):
+        return f"{shift} #{Fingerprint(shift).digest[:8]}"
     text = os.fspath(shift).strip()
     return DEFAULT_SHIFT if text == "default" else text
 

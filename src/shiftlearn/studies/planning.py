@@ -15,7 +15,7 @@ from shiftlearn.io.pinned import pinned
 from shiftlearn.io.targets import AnyTarget, resolve_any_target
 from shiftlearn.nets.engines import require_torch
 from shiftlearn.theory.methods import make_learner
-from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.feeds import draw_shift, draw_training_shift
 from shiftlearn.training.identity import Job, Resolver, moved
 from shiftlearn.training.loop import memory_needed
 from shiftlearn.training.runs import LearnRun, Run
@@ -40,8 +40,10 @@ class Planner(Resolver):
 
     def _check(self, run: Run) -> None:
         def check(key: str, part: str, spec: str) -> None:
-            if part in ("shift", "learner"):
-                _keyed(key, self._shift if part == "shift" else self._method, spec, run.target)
+            if part == "shift":
+                _keyed(key, self._shift, spec, run.target, key in ("shift", "then"))
+            elif part == "learner":
+                _keyed(key, self._method, spec, run.target)
 
         target = _keyed("target", self._target, run.target).function
         run.identity(check)
@@ -61,8 +63,9 @@ class Planner(Resolver):
         """A user's callable is not called here, where a crash would end the whole sweep."""
         return resolve_any_target(moved(spec, lambda path: self.file(path).path))
 
-    def _draw_shift(self, spec: str, target: str) -> None:
-        draw_shift(spec, self._target(target).function, seed=0)
+    def _draw_shift(self, spec: str, target: str, for_training: bool) -> None:
+        draw = draw_training_shift if for_training else draw_shift
+        draw(spec, self._target(target).function, seed=0)
 
     def _resolve_method(self, method: str, target: str) -> list[str]:
         """A built-in learner counts by its repr, which has every key as it was filled in."""

@@ -20,11 +20,14 @@ def cohorts(runs: Sequence[TrainRun]) -> list[list[int]]:
 
 def advancing(trainers: Sequence[Trainer]) -> Iterator[None]:
     """Train a cohort to its end, pausing after each chunk."""
-    advance = trainers[0].advance
-    if trainers[0].tracker.run.stackable:
+    if trainers[0].tracker.run.stackable and not trainers[0].feed.adaptive:
         from shiftlearn.training.stacking import StackedTrainers
 
-        advance = StackedTrainers(trainers).advance
-    while not all(trainer.tracker.finished for trainer in trainers):
-        advance()
-        yield
+        stacked = StackedTrainers(trainers)
+        while not all(trainer.tracker.finished for trainer in trainers):
+            stacked.advance()
+            yield
+    for trainer in trainers:
+        while not trainer.tracker.finished:
+            trainer.advance()
+            yield

@@ -5,11 +5,16 @@ from collections.abc import Callable
 import numpy as np
 
 from shiftlearn.core.bits import Array, Bits, seeded
+from shiftlearn.core.errors import InputError
+from shiftlearn.distributions.adaptive import AdaptiveShift
 from shiftlearn.distributions.base import Distribution
+from shiftlearn.distributions.primitives import uniform
+from shiftlearn.distributions.shifts import Shift
 from shiftlearn.functions.base import Function
 from shiftlearn.io.shifts import ShiftLike, resolve_shift
 from shiftlearn.oracles.examples import ExampleOracle
 from shiftlearn.oracles.gaussian import teacher_of
+from shiftlearn.training.following import AdaptiveFeed
 from shiftlearn.training.runs import TrainRun, listed
 from shiftlearn.training.stages import Stages
 
@@ -24,16 +29,35 @@ def draw_shift(shift: ShiftLike, target: Function, seed: int) -> Distribution:
     return resolve_shift(shift).for_target(target, seeded(seed, "shift"))
 
 
+def draw_training_shift(
+    shift: ShiftLike, target: Function, seed: int
+) -> Distribution | AdaptiveShift:
+    recipe, rng = resolve_shift(shift), seeded(seed, "shift")
+    if isinstance(recipe, Shift) and recipe.draw_for_training:
+        return recipe.draw_for_training(target.d, rng)
+    return recipe.for_target(target, rng)
+
+
 class Curriculum:
     """The feed of a run: that of its shift, and then of each later stage that has been reached."""
 
     def __init__(self, run: TrainRun, target: Function, stages: Stages) -> None:
         self._run, self._stages = run, stages
         teacher = teacher_of(target, run.noise, run.seed)
-        self._shifts = [draw_shift(s, target, run.seed) for s in (run.shift, *listed(run.then))]
-        purposes = ["examples", "then", *(f"then {i}" for i in range(2, len(self._shifts)))]
-        pairs = zip(self._shifts, purposes, strict=False)
-        self._feeds = [_fresh(ExampleOracle(teacher, shift, purpose)) for shift, purpose in pairs]
+        specs = run.shift, *listed(run.then)
+        purposes = ["examples", "then", *(f"then {i}" for i in range(2, len(specs)))]
+        self.adaptive: dict[int, AdaptiveFeed] = {}  # by stage
+        self._feeds: list[Feed] = []
+        self._shifts: list[Distribution] = []
+        for stage, (spec, purpose) in enumerate(zip(specs, purposes, strict=False)):
+            shift = draw_training_shift(spec, target, run.seed)
+            if isinstance(shift, AdaptiveShift):
+                self.adaptive[stage] = AdaptiveFeed(shift, teacher, run.batch, purpose)
+                shift = uniform(target.d)  # stands in where only a sample of rows is wanted
+            self._shifts.append(shift)
+            self._feeds.append(_fresh(ExampleOracle(teacher, shift, purpose)))
+        if self.adaptive and (run.train_size is not None or run.ramp):
+            raise InputError("an adaptive shift picks every row: leave out train_size and ramp")
         if run.train_size is not None:
             self._feeds = [_Epochs(*self._feeds[0](0, run.train_size), run.seed)]
         self._phase = seeded(run.seed, "ramp").random()

@@ -11,6 +11,7 @@ from shiftlearn.core.atomic import PathLike, require_folder
 from shiftlearn.core.errors import InputError, ShiftlearnError, notice
 from shiftlearn.io.files import read_document, write_document
 from shiftlearn.io.records import write_records
+from shiftlearn.io.saved import save_distribution
 from shiftlearn.io.store import Store
 from shiftlearn.io.targets import AnyTarget, TargetLike
 from shiftlearn.io.weights import save_weights
@@ -21,7 +22,7 @@ from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun
 
 _TABLES = ("runs.json", "curves.csv", "curves.png")
-_WEIGHTS = re.compile(r"[a-z0-9-]*seed\d+(-\d+)?\.safetensors")
+_RUN_FILE = re.compile(r"[a-z0-9-]*seed\d+(-\d+)?\.(safetensors|shift\.json)")
 _WRITING_SHARE = 0.1  # the most of the time that goes on rewriting runs.json as runs end
 
 
@@ -68,7 +69,7 @@ class TrainingFolder:
 
 
 class PlainFiles:
-    """runs.json, curves.csv, curves.png and each run's weights. They never mix two calls."""
+    """runs.json, curves.csv, curves.png and each run's own files. They never mix two calls."""
 
     def __init__(
         self,
@@ -93,6 +94,9 @@ class PlainFiles:
             if run.network is not None:
                 record["weights"] = self._weights[position]
                 save_weights(run.network, self._folder / record["weights"])
+            if run.frozen_shift is not None:
+                record["frozen_shift"] = f"{Path(self._weights[position]).stem}.shift.json"
+                save_distribution(run.frozen_shift, self._folder / record["frozen_shift"])
             self._records[position] = record
         listed = [self._records[position] for position in sorted(self._records)]
         write_document(self._folder / "runs.json", "runs", 1, {"runs": listed})
@@ -110,7 +114,7 @@ class PlainFiles:
     def _clear(self) -> None:
         """Remove what an earlier call wrote. What the store cannot give again is put aside."""
         folder = self._folder
-        found = {p.name for p in folder.glob("*.safetensors") if _WEIGHTS.fullmatch(p.name)}
+        found = {p.name for p in folder.glob("*seed*") if _RUN_FILE.fullmatch(p.name)}
         found = (found | {name for name in _TABLES if (folder / name).is_file()}) - self._inputs
         spare = found & self._spare()
         try:
@@ -132,7 +136,8 @@ class PlainFiles:
         try:
             runs = read_document(path, "runs", 1)["runs"]
             if all(Store(self._folder).final_path(run["id"]).exists() for run in runs):
-                return {*_TABLES, *self._weights, *(run.get("weights") for run in runs)}
+                listed = (run.get(key) for run in runs for key in ("weights", "frozen_shift"))
+                return {*_TABLES, *self._weights, *listed}
         except (InputError, LookupError, TypeError):
             pass
         return set()

@@ -2,7 +2,7 @@
 
 import json
 import time
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 
 import numpy as np
@@ -36,10 +36,15 @@ class Trainer:
     def __init__(self, run: TrainRun, target: Function, checkpoint: bytes | None = None) -> None:
         require_memory(memory_needed(run, target.d), "this network, batch and data")
         saved = safetensors.numpy.load(checkpoint) if checkpoint else {}
-        history = History(**json.loads(saved.pop("history").tobytes())) if saved else None
+        plain = json.loads(saved.pop("history").tobytes()) if saved else {}
+        following = plain.pop("adaptive", ())
+        history = History(**plain) if saved else None
         self.target, recipe = target, run.recipe()
         self.tracker = Tracker(run, target, history)
         self.feed = Curriculum(run, target, self.tracker.stages)
+        for adaptive, state in zip(self.feed.adaptive.values(), following, strict=False):
+            adaptive.restore(state)
+        self.tracker.shifts = [adaptive.shift for adaptive in self.feed.adaptive.values()]
         weights = None if saved else run.initial_weights()
         self.engine = recipe.start(target.d, seeded(run.seed, "weights"), weights, saved)
         schedule = Part.of("schedule", run.schedule)
@@ -58,10 +63,18 @@ class Trainer:
     def advance(self) -> None:
         start, tracker = time.perf_counter(), self.tracker
         run, step = tracker.run, tracker.history.step
-        limits = tracker.steps_to_evaluation(), tracker.stages.steps_ahead(step)
-        steps = int(min(self._chunk - step % self._chunk, *limits))
-        x, y = self.feed(step * run.batch, steps * run.batch)
+        limits = [tracker.steps_to_evaluation(), tracker.stages.steps_ahead(step)]
+        if self.feed.adaptive:  # whose rows cannot share a chunk with another stage's
+            limits += [start - step for start in tracker.stages.starts if start > step]
+        if adaptive := self.feed.adaptive.get(tracker.stages.stage(step)):
+            steps = int(min(adaptive.steps_ahead(), self._chunk, *limits))
+            x, y = adaptive.rows(steps * run.batch, self.engine.scores)
+        else:
+            steps = int(min(self._chunk - step % self._chunk, *limits))
+            x, y = self.feed(step * run.batch, steps * run.batch)
         losses, outputs = self.engine.train(x, wanted_outputs(y), self._factors(step, steps))
+        if adaptive:
+            adaptive.observe(outputs)
         errors = None
         if run.has_triggers:
             errors = row_errors(outputs, y, tracker.held_out.variance).reshape(steps, -1).mean(1)
@@ -70,10 +83,17 @@ class Trainer:
         tracker.history.seconds += time.perf_counter() - start
 
     def result(self) -> TrainResult:
-        return self.tracker.result(self.engine, self._rows_like_training)
+        result = self.tracker.result(self.engine, self._rows_like_training)
+        if not (feeds := list(self.feed.adaptive.values())):
+            return result
+        scored = sum(feed.scored for feed in feeds)
+        return replace(result, scored=scored, frozen_shift=feeds[0].shift.frozen())
 
     def checkpoint(self) -> bytes:
-        history = np.frombuffer(json.dumps(asdict(self.tracker.history)).encode(), np.uint8)
+        plain = asdict(self.tracker.history)
+        if self.feed.adaptive:
+            plain["adaptive"] = [feed.saved() for feed in self.feed.adaptive.values()]
+        history = np.frombuffer(json.dumps(plain).encode(), np.uint8)
         return safetensors.numpy.save(self.engine.tensors() | {"history": history})
 
     def _factors(self, first: int, count: int) -> Array | None:

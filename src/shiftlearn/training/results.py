@@ -6,6 +6,7 @@ from typing import Any
 from shiftlearn.analysis.scoring import noisy_error
 from shiftlearn.core.errors import notice
 from shiftlearn.core.results import Result
+from shiftlearn.distributions.base import Distribution
 from shiftlearn.functions.network import Trained
 from shiftlearn.training.columns import spec_columns
 
@@ -42,6 +43,8 @@ class TrainResult(Result):
     settings: dict[str, Any] = field(repr=False)
     curve: dict[str, list[Any]] = field(repr=False)
     network: Trained | None = field(repr=False)
+    scored: int = 0  # rows whose outputs an adaptive shift looked at, which needed no labels
+    frozen_shift: Distribution | None = field(default=None, repr=False)  # its average over the run
 
     def to_dict(self) -> dict[str, Any]:
         """The run's settings and outcome, as `--json` prints them."""

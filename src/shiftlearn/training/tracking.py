@@ -7,6 +7,7 @@ import numpy as np
 
 from shiftlearn.analysis.scoring import HeldOut, has_converged, noisy_error
 from shiftlearn.core.bits import Array, Bits
+from shiftlearn.distributions.adaptive import AdaptiveShift
 from shiftlearn.functions.base import Function
 from shiftlearn.io.shifts import shift_label
 from shiftlearn.nets.sgd import Engine
@@ -48,6 +49,7 @@ class Tracker:
         self._real = self.held_out.variance is not None
         self._worst_loss = _BLOWN_UP * max(1, np.square(self.held_out.y).mean(), run.noise**2)
         self._probes = run.probes()
+        self.shifts: list[AdaptiveShift] = []  # whose measures join the curve
         self._reserved = {*run.settings(), *(each.name for each in fields(TrainResult)), "d", "id"}
         if run.probe_weights:
             self._relevant = probes.relevant_inputs(target, run.seed)
@@ -97,6 +99,8 @@ class Tracker:
         if self.run.has_triggers or len(listed(self.run.then)) > 1:
             point["stage"] = self.stages.stage(history.step - 1)
         point |= self._measures(engine)
+        for shift in self.shifts:
+            point |= {name: float(value) for name, value in shift.measures().items()}
         for name, probe in self._probes.items():
             result = probe(engine.function(self._real).named(self._target.names), self._target)
             point |= probes.columns_of(name, result, {*point, *self._reserved}.__contains__)

@@ -2,6 +2,7 @@
 
 import functools
 import inspect
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from pathlib import Path
@@ -11,11 +12,10 @@ from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.limits import require_range
 from shiftlearn.core.progress import Report
-from shiftlearn.distributions.base import Distribution
 from shiftlearn.io.shifts import ShiftLike, shift_label
 from shiftlearn.io.targets import TargetLike
 from shiftlearn.training.comparison import train_all
-from shiftlearn.training.feeds import draw_shift
+from shiftlearn.training.feeds import draw_training_shift
 from shiftlearn.training.folder import PlainFiles, TrainingFolder
 from shiftlearn.training.results import TrainResult
 from shiftlearn.training.runs import TrainRun, listed
@@ -117,7 +117,7 @@ def train(call: _Call) -> Training:
     }
     first = TrainRun(target=resolved.label, **given)
     for each in shifts:
-        draw_shift(each, resolved.function, first.seed)  # a mistake shows before any run starts
+        draw_training_shift(each, resolved.function, first.seed)  # a mistake shows at once
     Tracker(first, resolved.function).held_out.warn_if_nearly_constant()
     first.warn_of_unused()
     runs = [replace(first, shift=s, seed=first.seed + i) for s in shifts for i in range(call.seeds)]
@@ -144,4 +144,6 @@ def train(call: _Call) -> Training:
 def _listed(shifts: ShiftLike | Sequence[ShiftLike]) -> tuple[ShiftLike, ...]:
     """Without repeats, which would give the same runs twice."""
     given = listed(shifts)
-    return tuple(dict.fromkeys(s if isinstance(s, Distribution) else shift_label(s) for s in given))
+    return tuple(
+        dict.fromkeys(shift_label(s) if isinstance(s, str | os.PathLike) else s for s in given)
+    )

@@ -11,6 +11,7 @@ from shiftlearn.core.progress import Report
 from shiftlearn.core.results import Result
 from shiftlearn.distributions.base import Distribution
 from shiftlearn.distributions.shifts import DEFAULT_SHIFT
+from shiftlearn.io.shifts import ShiftLike
 from shiftlearn.io.targets import Target
 from shiftlearn.training.feeds import draw_shift
 from shiftlearn.training.loop import Trainer, memory_needed
@@ -19,10 +20,11 @@ from shiftlearn.training.search.candidates import Candidate, propose
 from shiftlearn.training.search.proxies import Profile
 from shiftlearn.training.search.race import Entrant, advance_to, race
 
-# Raise it whenever a change alters what a search finds, so that stored searches run again.
+# Raise it when what earlier searches found must not be reused. More candidates are no such cause.
 SEARCH_VERSION = 2
 CONFIRMATIONS = 3
 _SHARE_FOR_ONE_CONFIRMATION = 0.15
+_SHARE_FOR_PACING = 0.08  # at the usual budget, enough for a parity's flip rates to widen fully
 
 
 @dataclass(frozen=True, repr=False)
@@ -54,7 +56,7 @@ def run_search(
     limit = int(budget * _SHARE_FOR_ONE_CONFIRMATION)
     everyone: list[Trainer] = []
 
-    def enter(target: Target, shift: Distribution, steps: int, *purpose: str | int) -> Trainer:
+    def enter(target: Target, shift: ShiftLike, steps: int, *purpose: str | int) -> Trainer:
         run = TrainRun(
             target=target.label,
             shift=shift,
@@ -83,12 +85,17 @@ def run_search(
         Candidate(spec, draw_shift(spec, first, seed), (f"No proposal beat {spec}.",))
         for spec in ("uniform", DEFAULT_SHIFT)
     ]
+    pilot = enter(targets[0], "paced", int(budget * _SHARE_FOR_PACING), "pilot")
+    advance_to(pilot.tracker.run.steps, [pilot], threads, tick)
+    if frozen := pilot.result().frozen_shift:
+        story = f"The average of a paced run of {spent():,} steps: flips of random anchors."
+        baselines.append(Candidate("frozen paced", frozen, (story,)))
     proposals = propose(profiles, rng)
     entrants = [
         Entrant(c, [enter(target, c.distribution, budget, "race") for target in targets], profiles)
         for c in baselines + [_most_promising(variants, profiles, rng) for variants in proposals]
     ]
-    winner = race(entrants, budget - len(fresh) * limit, threads, tick).candidate
+    winner = race(entrants, budget - spent() - len(fresh) * limit, threads, tick).candidate
     racing = spent()
     checks = [enter(t, winner.distribution, limit, "confirm", i) for i, t in enumerate(fresh)]
     everyone[0].tracker.held_out.warn_if_nearly_constant()
