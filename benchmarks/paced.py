@@ -2,7 +2,7 @@
 
     SHIFTLEARN_CORPUS=folder python benchmarks/paced.py OUT [targets | noise | scaling | cost]...
 
-Run i has seed i, and learns the member with seed 101 + i. Tuning used members 1 to 4.
+Run i has seed i, and learns the member with seed 101 + i. Tuning used members 1 to 12.
 """
 
 import os

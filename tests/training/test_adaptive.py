@@ -89,20 +89,20 @@ def test_an_adaptive_shift_can_be_any_stage():
 def test_a_frontier_widens_only_when_its_clean_error_is_low(noise, error, reviews_passed):
     rng = seeded(0)
     shift = Paced(40, rng)
-    for _ in range(20):
+    for _ in range(10):
         x = shift.draw(8192, rng, score=None)
         labels, mistakes = x[:, 0] ^ (rng.random(len(x)) < noise), rng.random(len(x)) < error
         shift.observe(x, 1 - 2.0 * (x[:, 0] ^ mistakes), labels)
     assert list(shift.measures().values()) == pytest.approx([1.1**reviews_passed / 40] * 2)
 
 
-def test_a_stalled_shift_adds_anchors_and_its_frozen_twin_matches_its_rows():
+def test_the_frozen_shift_has_the_correlations_of_the_rows_that_were_drawn():
     rng, drawn = seeded(1), []
-    shift = Paced(16, rng, mining=0)
-    for _ in range(140):
-        drawn.append(x := shift.draw(2048, rng, score=None))
-        shift.observe(x, rng.standard_normal(len(x)), x[:, 0])
-    assert len(shift.measures()) == 4
+    shift = Paced(16, rng, pairs=2)
+    for _ in range(60):
+        drawn.append(x := shift.draw(2048, rng, lambda pool: rng.standard_normal(len(pool))))
+        shift.observe(x, 1 - 2.0 * x[:, 0], x[:, 0])
+    assert list(shift.measures().values()) == [0.5] * 4
     signs = [1 - 2.0 * x for x in (np.concatenate(drawn), shift.frozen().sample(200_000, rng))]
     real, frozen = (s.T @ s / len(s) for s in signs)
     assert frozen == pytest.approx(real, abs=0.03)
@@ -111,8 +111,8 @@ def test_a_stalled_shift_adds_anchors_and_its_frozen_twin_matches_its_rows():
 def test_pacing_learns_a_parity_that_uniform_rows_do_not():
     flat, paced = sl.train("parity:d=26,k=13", ["uniform", "paced"], noise=0.05, steps=50_000).runs
     assert flat.clean_error > 0.4 and paced.converged
-    assert paced.curve["flip_rate[0]"][0] == 1 / 20 < 0.3 < paced.curve["flip_rate[0]"][-1]
-    assert (flat.scored, flat.frozen_shift, paced.frozen_shift.d) == (0, None, 20)
+    assert paced.curve["flip_rate[0]"][0] == 1 / 26 < 0.3 < paced.curve["flip_rate[0]"][-1]
+    assert (flat.scored, flat.frozen_shift, paced.frozen_shift.d) == (0, None, 26)
 
 
 @pytest.mark.parametrize(

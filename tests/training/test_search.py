@@ -16,7 +16,9 @@ def test_it_finds_a_shift_for_a_parity_that_train_can_use(cli, tmp_path):
     assert raced[found["name"]]["converged"]
     assert not raced["uniform"]["converged"]
     runs = found["candidates"] + found["confirmation"]
-    assert found["cost"]["steps"] == sum(run["steps"] for run in runs) <= 150_000
+    assert "frozen paced" in raced
+    cost = found["cost"]
+    assert cost["steps"] == cost["pacing_steps"] + sum(run["steps"] for run in runs) <= 150_000
     assert len({run["seed"] for run in found["confirmation"]}) == 3
     assert sl.train(target, out, steps=40_000).runs[0].converged
 

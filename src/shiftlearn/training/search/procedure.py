@@ -117,7 +117,8 @@ def run_search(
         cost={
             "screened": sum(map(len, proposals)),
             "steps": spent(),
-            "racing_steps": racing,
+            "pacing_steps": pilot.tracker.history.step,
+            "racing_steps": racing - pilot.tracker.history.step,
             "labels": spent() * everyone[0].tracker.run.batch,
             "seconds": time.perf_counter() - began,
         },
