@@ -1,4 +1,4 @@
-"""The same SGD in PyTorch and JAX, each in its fastest plain form.
+"""The same SGD or Adam in PyTorch and JAX, each in its fastest plain form.
 
 Each function returns a callable that takes one step on each batch of `x` and `y`, which are float32
 signs of shapes (steps, batch, d) and (steps, batch), and returns the last loss.
@@ -7,13 +7,14 @@ signs of shapes (steps, batch, d) and (steps, batch), and returns the last loss.
 import numpy as np
 
 
-def eager_torch(parameters, lr):
+def eager_torch(parameters, lr, adam):
     import torch
 
     torch.set_num_threads(1)
     tensors = [torch.tensor(array, requires_grad=True) for array in parameters]
+    optimizer = torch.optim.Adam(tensors, lr, fused=True) if adam else None
 
-    # No modules and no optimiser object: both add overhead to every step.
+    # No modules, and for SGD no optimiser object: both add overhead to every step.
     def run(x, y):
         for values, labels in zip(torch.from_numpy(x), torch.from_numpy(y), strict=True):
             for layer in range(0, len(tensors) - 2, 2):
@@ -21,6 +22,11 @@ def eager_torch(parameters, lr):
             outputs = torch.nn.functional.linear(values, *tensors[-2:])[:, 0]
             loss = torch.nn.functional.mse_loss(outputs, labels)
             gradients = torch.autograd.grad(loss, tensors)
+            if optimizer:
+                for tensor, gradient in zip(tensors, gradients, strict=True):
+                    tensor.grad = gradient
+                optimizer.step()
+                continue
             with torch.no_grad():
                 torch._foreach_add_(tensors, gradients, alpha=-lr)
         return loss.item()
@@ -28,7 +34,7 @@ def eager_torch(parameters, lr):
     return run
 
 
-def jax_scan(parameters, lr, transposed):
+def jax_scan(parameters, lr, adam, transposed):
     """`transposed` stores weights as (inputs, units). Which is faster depends on the shape."""
     import jax
     import jax.numpy as jnp
@@ -43,8 +49,22 @@ def jax_scan(parameters, lr, transposed):
         value, gradients = jax.value_and_grad(loss)(arrays, *batch)
         return [a - lr * g for a, g in zip(arrays, gradients, strict=True)], value
 
-    scan = jax.jit(lambda arrays, data: jax.lax.scan(step, arrays, data), donate_argnums=0)
+    def adam_step(state, batch):
+        arrays, means, squares, count = state
+        value, gradients = jax.value_and_grad(loss)(arrays, *batch)
+        means = jax.tree.map(lambda m, g: 0.9 * m + 0.1 * g, means, gradients)
+        squares = jax.tree.map(lambda v, g: 0.999 * v + 0.001 * g * g, squares, gradients)
+        rate, scale = lr / (1 - 0.9**count), 1 / (1 - 0.999**count)
+        arrays = jax.tree.map(
+            lambda a, m, v: a - rate * m / (jnp.sqrt(scale * v) + 1e-8), arrays, means, squares
+        )
+        return [arrays, means, squares, count + 1], value
+
+    chosen = adam_step if adam else step
+    scan = jax.jit(lambda state, data: jax.lax.scan(chosen, state, data), donate_argnums=0)
     state = [jnp.array(np.ascontiguousarray(a.T if transposed else a)) for a in parameters]
+    if adam:
+        state = [state, *(jax.tree.map(jnp.zeros_like, state) for _ in range(2)), jnp.float32(1)]
 
     def run(x, y):
         state[:], losses = scan(state, (x, y))

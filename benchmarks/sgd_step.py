@@ -1,13 +1,16 @@
-"""Microseconds for one SGD step on one core, beside eager PyTorch and JAX's lax.scan.
+"""Microseconds of processor time for one SGD step, beside eager PyTorch and JAX's lax.scan.
 
 Sampling, labelling and noise are included. The peers use our sampler, which is faster than theirs.
 
     python benchmarks/sgd_step.py [CASE ...]
+
+The peers always use float32.
 """
 
 import itertools
 import math
 import sys
+import time
 
 import one_core  # isort: skip
 
@@ -28,7 +31,11 @@ CASES = {
     "width=256": (50, {"net": (256,)}),
     "width=4096": (50, {"net": (4096,), "lr": 0.001}),
     "batch=256": (50, {"batch": 256}),
+    "adam": (50, {"optimizer": "adam", "lr": 0.001}),
+    "256,256": (50, {"net": (256, 256), "lr": 0.05}),
+    "256,256-bf16": (50, {"net": (256, 256), "lr": 0.05, "precision": "bfloat16"}),
     "deep": (50, {"net": (512, 512, 64), "lr": 0.05}),
+    "deep-bf16": (50, {"net": (512, 512, 64), "lr": 0.05, "precision": "bfloat16"}),
 }
 
 
@@ -52,14 +59,16 @@ def measure(d, options):
 
         return train
 
-    start = trainer.engine.state().parameters, run.lr
+    start = trainer.engine.state().parameters, run.lr, run.optimizer == "adam"
     contenders = {
         "ours": lambda x, y: trainer.engine.train(x, signs(y, np.float32)).losses.max(),
         "torch": on_signs(eager_torch(*start)),
         "jax": on_signs(jax_scan(*start, transposed=False)),
         "jax transposed": on_signs(jax_scan(*start, transposed=True)),
     }
-    seconds = one_core.side_by_side({k: on_fresh_rows(f) for k, f in contenders.items()}, rounds=31)
+    seconds = one_core.side_by_side(
+        {k: on_fresh_rows(f) for k, f in contenders.items()}, 31, time.process_time
+    )
     best = seconds["ours"], min(seconds["jax"], seconds["jax transposed"]), seconds["torch"]
     return [1e6 * value / steps for value in best]
 

@@ -102,6 +102,33 @@ def test_the_fused_engine_matches_numpy_on_the_papers_networks(widths):
     assert_matches_numpy(partial(make_engine, "fused"), 50, widths, Sgd(), steps=20)
 
 
+def rounded(array):
+    """To the nearest bfloat16, which has 8 significant bits."""
+    fraction, exponent = np.frexp(array.astype(float))
+    return np.ldexp(np.trunc(256 * fraction + np.sign(fraction) / 2) / 256, exponent)
+
+
+@pytest.mark.filterwarnings("ignore:this processor")
+@pytest.mark.parametrize(("d", "widths", "batch"), [(5, [7, 3], 9), (70, [130, 65, 20], 70)])
+def test_a_bfloat16_step_is_backpropagation_with_rounded_factors(d, widths, batch):
+    sgd, state = Sgd(lr=1, batch=batch), initial_state(d, widths, seeded(1))
+    (x, y), weights, biases = batches(d, batch), state.parameters[::2], state.parameters[1::2]
+    values = [signs(x)]
+    for w, b in zip(weights[:-1], biases[:-1], strict=True):
+        values.append(np.maximum(rounded(values[-1]) @ rounded(w).T + b, 0))
+    outputs = values[-1] @ weights[-1].T + biases[-1]
+    delta, expected = 2 * (outputs - y[:, None]) / batch, []
+    for layer in reversed(range(len(weights))):
+        cut = rounded if layer < len(widths) else np.asarray
+        expected[:0] = cut(delta).T @ cut(values[layer]), delta.sum(axis=0)
+        delta = (cut(delta) @ cut(weights[layer])) * (values[layer] > 0)
+    engine = DeepEngine(state, sgd, bfloat16=True)
+    np.testing.assert_allclose(engine.train(x, y).outputs, outputs[:, 0], atol=1e-5)
+    moves = zip(state.parameters, engine.state().parameters, expected, strict=True)
+    for before, after, gradient in moves:
+        np.testing.assert_allclose(before - after, gradient, atol=2e-4 * np.abs(gradient).max())
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 @pytest.mark.parametrize("widths", [[33], [9, 7]])
 def test_the_torch_engine_matches_numpy(loss, widths):

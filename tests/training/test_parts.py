@@ -88,6 +88,7 @@ def lbfgs(parameters):
     [
         {"optimizer": "adam", "schedule": "cosine:warmup=5"},
         {"optimizer": "adamw", "net": "9,9"},
+        {"precision": "bfloat16", "net": "9,9"},
         {"optimizer": "adamw", "model": "mlp:activation=silu"},
         {"optimizer": "adamw", "model": "transformer:layers=1,width=4", "schedule": "cosine"},
         {"module": with_dropout, "momentum": 0.9},
@@ -158,6 +159,7 @@ def test_a_warm_start_begins_where_the_saved_run_ended(torch, model, tmp_path):
         ({"model": "transformer", "engine": "numpy"}, "needs the torch engine"),
         ({"schedule": "cosine:warmup=-1"}, "warmup must be"),
         ({"init": "absent.safetensors"}, "absent.safetensors"),
+        ({"precision": "bfloat16"}, "two or more hidden layers"),
         ({"steps": 1.5}, "steps must be a whole number"),
     ],
 )

@@ -13,10 +13,10 @@ from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.core.registry import cpu_target
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import inline
+from shiftlearn.core.jit import helper, inline
 
 LANES = 16
 SPLITMIX_STRIDE = 0x9E3779B97F4A7C15
@@ -46,7 +46,21 @@ def aligned(*shape: int) -> Array:
 
 def has_wide_permute() -> bool:
     """Whether `permute` is one instruction on the processor that Numba compiles for."""
-    return "+avx512f" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+    return _has("avx512f")
+
+
+def has_bfloat16() -> bool:
+    """The same for `add_pairs`."""
+    return _has("avx512bf16")
+
+
+def _has(feature: str) -> bool:
+    return f"+{feature}" in cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+
+
+def _call(builder: Any, name: str, *args: Any) -> Any:
+    kind = ir.FunctionType(_FLOATS, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
 def _unary(result: Any, argument: Any, emit: Callable[..., Any]) -> Any:
@@ -82,6 +96,16 @@ def _store(_: Any, array: Any, offset: Any, value: Any) -> Any:
         call[1].store(call[3][2], _pointer(*call), align=1)
 
     return types.void(array, types.intp, _vector), emit
+
+
+def _splat_at(_: Any, array: Any, offset: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, args[0])
+        if context.enable_boundscheck:
+            cgutils.do_boundscheck(context, builder, args[1], array.nitems)
+        return _splat(builder, builder.load(builder.gep(array.data, [args[1]])))
+
+    return _vector(array, types.intp), emit
 
 
 def _shuffle(builder: Any, a: Any, b: Any, lanes: list[int]) -> Any:
@@ -158,15 +182,32 @@ def _permute(_: Any, low: Any, high: Any, choices: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         places = builder.bitcast(args[2], _WORDS)
         if has_wide_permute():
-            kind = ir.FunctionType(_FLOATS, [_FLOATS, _WORDS, _FLOATS])
-            name = "llvm.x86.avx512.vpermi2var.ps.512"
-            function = cgutils.get_or_insert_function(builder.module, kind, name)
-            return builder.call(function, [args[0], places, args[1]])
+            return _call(builder, "llvm.x86.avx512.vpermi2var.ps.512", args[0], places, args[1])
         table, result = _shuffle(builder, args[0], args[1], list(range(2 * LANES))), _ZERO
         for lane in map(_INT32, range(LANES)):
             place = builder.and_(builder.extract_element(places, lane), _INT32(2 * LANES - 1))
             result = builder.insert_element(result, builder.extract_element(table, place), lane)
         return result
+
+    return _vector(_vector, _vector, _vector), emit
+
+
+def _paired(builder: Any, low: Any, high: Any) -> Any:
+    """Adding half of the last place that is kept makes cutting a word short round to nearest."""
+    low, high = (builder.add(word, _WORDS(0x8000)) for word in (low, high))
+    return builder.or_(builder.lshr(low, _WORDS(16)), builder.and_(high, _WORDS(-0x10000)))
+
+
+def _add_pairs(_: Any, sums: Any, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        sums, words = args[0], [builder.bitcast(arg, _WORDS) for arg in args[1:]]
+        if has_bfloat16():  # llvmlite has no such type, but LLVM still takes the factors as words
+            return _call(builder, "llvm.x86.avx512bf16.dpbf16ps.512", sums, *words)
+        highs = [builder.and_(word, _WORDS(-0x10000)) for word in words]
+        for half in (highs, [_shifted(builder, word, 16) for word in words]):
+            product = builder.fmul(*(builder.bitcast(word, _FLOATS) for word in half), flags=_FUSE)
+            sums = builder.fadd(sums, product, flags=_FUSE)
+        return sums
 
     return _vector(_vector, _vector, _vector), emit
 
@@ -206,12 +247,15 @@ def _mix_eight(builder: Any, state: Any) -> Any:
 
 
 def _define(symbol: Any, instruction: str) -> None:
-    operation = _binary(_vector, lambda b, x, y: getattr(b, instruction)(x, y, flags=_FUSE))
+    """Lowered directly, since an overload would be compiled as a function of its own."""
 
-    def choose(a, b):  # type: ignore[no-untyped-def]  # Numba compares the two signatures
-        return (lambda a, b: operation(a, b)) if a == b == _vector else None
+    @type_callable(symbol)  # type: ignore[untyped-decorator]
+    def _(context: Any) -> Any:
+        return lambda a, b: _vector if a == b == _vector else None
 
-    overload(symbol)(choose)
+    @lower_builtin(symbol, _vector, _vector)  # type: ignore[untyped-decorator]
+    def _(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(*args, flags=_FUSE)
 
 
 load = intrinsic(_load)
@@ -220,6 +264,10 @@ stay_rolled = intrinsic(_stay_rolled)  # does nothing, but LLVM unrolls no loop 
 prefetch = intrinsic(_prefetch)  # only a hint, so it may point past the array
 permute = intrinsic(_permute)  # picks from 32 entries by the low 5 bits of each lane
 splat = _unary(_vector, types.float32, _splat)
+splat_at = intrinsic(_splat_at)  # of the float32 at a flat offset
+root = _unary(_vector, _vector, lambda b, v: _call(b, "llvm.sqrt.v16f32", v))
+paired = _binary(_vector, _on_words(_paired))  # two bfloat16 numbers in each lane
+add_pairs = intrinsic(_add_pairs)  # adds both products of two such pairs
 total = _unary(types.float32, _vector, _total)
 positive = _unary(types.uint16, _vector, _positive)  # a bit for each lane above 0
 keep = _binary(types.uint16, _keep)  # zeroes the lanes whose bit is 0
@@ -241,9 +289,10 @@ lowest_bit = _unary(types.intp, types.uint64, lambda b, word: b.cttz(word, ir.In
 _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
-@inline
+@helper
 def load_four(array: Array, at: int, stride: int) -> Any:
     return (
         load(array, at),
@@ -253,7 +302,7 @@ def load_four(array: Array, at: int, stride: int) -> Any:
     )
 
 
-@inline
+@helper
 def store_four(array: Array, at: int, stride: int, values: Any) -> None:
     for i in range(4):
         store(array, at + i * stride, values[i])

@@ -11,7 +11,7 @@ import numpy as np
 
 from shiftlearn.core.bits import Array, Bits
 from shiftlearn.core.errors import InputError
-from shiftlearn.core.jit import inline, kernel
+from shiftlearn.core.jit import inline, lean_kernel
 from shiftlearn.core.limits import require_gates, require_inputs
 
 FALSE, TRUE = 0, 1
@@ -51,8 +51,14 @@ class Netlist:
 
     def cone(self, output: int) -> "Netlist":
         """The same inputs, with only the gates that one output depends on."""
-        gates, literal = _cone(self.gates, self.d, self.outputs[output])
-        return Netlist(self.input_names, gates, (int(literal),), (self.output_names[output],))
+        first, literal = self.d + 1, self.outputs[output]
+        needed = np.zeros(first + len(self.gates), dtype=np.bool_)
+        needed[:first] = needed[literal >> 1] = True
+        _mark_needed(self.gates, needed)
+        moved, gates = np.cumsum(needed, dtype=np.int32) - 1, self.gates[needed[first:]]
+        gates[:, 1:] = 2 * moved[gates[:, 1:] >> 1] + (gates[:, 1:] & 1)
+        literal = 2 * int(moved[literal >> 1]) + (literal & 1)
+        return Netlist(self.input_names, gates, (literal,), (self.output_names[output],))
 
     def reads(self) -> Array:
         """The inputs that feed a gate or an output."""
@@ -64,7 +70,17 @@ class Netlist:
         # Several words a variable amortise the decoding of a gate, while they fit in the cache.
         words = max(1, min((1 << 17) // variables, -(-len(x) // 64), 16))
         outputs = np.array(self.outputs, dtype=np.int64)
-        return _simulate(np.ascontiguousarray(x), self._inputs_read, self.gates, outputs, words)
+        values, packed = (
+            np.zeros((variables, words), np.uint64),
+            np.empty(8 * words * self.d, np.uint8),
+        )
+        labels, flat = (
+            np.empty((len(x), len(outputs)), np.uint8),
+            np.ascontiguousarray(x).reshape(-1),
+        )
+        scratch = values, values.view(np.uint8), packed
+        _simulate(flat, self._inputs_read, self.gates, outputs, *scratch, labels)
+        return labels
 
     @cached_property
     def _inputs_read(self) -> Array:
@@ -74,43 +90,37 @@ class Netlist:
         return np.flatnonzero(used[1 : self.d + 1])
 
 
-@kernel
-def _cone(gates: Array, d: int, literal: int) -> tuple[Array, int]:
-    first = d + 1
-    needed = np.zeros(first + len(gates), dtype=np.bool_)
-    needed[literal >> 1] = True
-    count = 0
+@lean_kernel
+def _mark_needed(gates: Array, needed: Array) -> None:
+    first = len(needed) - len(gates)
     for g in range(len(gates) - 1, -1, -1):
         if needed[first + g]:
-            count += 1
             needed[gates[g, 1] >> 1] = True
             needed[gates[g, 2] >> 1] = True
-    moved = np.arange(first + len(gates))
-    kept = np.empty((count, 3), dtype=np.int32)
-    count = 0
-    for g in range(len(gates)):
-        if needed[first + g]:
-            moved[first + g] = first + count
-            kept[count, 0] = gates[g, 0]
-            for side in (1, 2):
-                kept[count, side] = 2 * moved[gates[g, side] >> 1] + (gates[g, side] & 1)
-            count += 1
-    return kept, 2 * moved[literal >> 1] + (literal & 1)
 
 
-@kernel
-def _simulate(x: Bits, read: Array, gates: Array, outputs: Array, words: int) -> Bits:
-    """A run of rows is cut in eighths, one for each bit of a byte, so that packing vectorises."""
-    n, d = x.shape
-    values = np.zeros((d + 1 + len(gates), words), dtype=np.uint64)
-    octets, packed = values.view(np.uint8), np.empty(8 * words * d, dtype=np.uint8)
-    labels = np.empty((n, len(outputs)), dtype=np.uint8)
+@lean_kernel
+def _simulate(
+    x: Bits,
+    read: Array,
+    gates: Array,
+    outputs: Array,
+    values: Array,
+    octets: Array,
+    packed: Array,
+    labels: Bits,
+) -> None:
+    """A run of rows is cut in eighths, one for each bit of a byte, so that packing vectorises.
+
+    `x` is flat, and `octets` is the memory of `values` as bytes.
+    """
+    n, d, words = len(labels), len(values) - len(gates) - 1, values.shape[1]
     for start in range(0, n, 64 * words):
         end = min(n, start + 64 * words)
         eighth = (end - start + 7) // 8
         packed[:] = 0
         for bit, first in enumerate(range(start, end, eighth)):
-            flat, value = x[first : min(first + eighth, end)].reshape(-1), np.uint8(1 << bit)
+            flat, value = x[first * d : min(first + eighth, end) * d], np.uint8(1 << bit)
             for at in range(len(flat)):
                 packed[at] |= value if flat[at] else np.uint8(0)
         for j in read:
@@ -122,7 +132,6 @@ def _simulate(x: Bits, read: Array, gates: Array, outputs: Array, words: int) ->
             for bit, first in enumerate(range(start, end, eighth)):
                 for r in range(min(eighth, end - first)):
                     labels[np.uint64(first + r), o] = (result[r] >> bit & 1) ^ flip
-    return labels
 
 
 @inline

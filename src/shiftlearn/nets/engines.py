@@ -57,6 +57,7 @@ class Recipe:
         step: Sgd,
         engine: str = "auto",
         device: str = "cpu",
+        precision: str = "float32",
     ) -> None:
         """`step` gives the rate, the batch and the loss. `widths` are those of an mlp."""
         self.model, self.optimizer, self.device = model, optimizer, device
@@ -80,6 +81,12 @@ class Recipe:
         if self.engine not in able:
             raise InputError(
                 f"the {engine} engine trains only {can_train}. This needs the {able[0]} engine."
+            )
+        self.bfloat16 = look_up(precision, {"float32": False, "bfloat16": True}, "precision")
+        if self.bfloat16 and (self.engine != "fused" or len(widths) < 2):
+            raise InputError(
+                "bfloat16 is for a ReLU mlp of two or more hidden layers, on the fused engine. "
+                "With one hidden layer, float32 is faster."
             )
 
     def start(
@@ -105,7 +112,7 @@ class Recipe:
             return ShallowEngine(state, self.sgd)
         from shiftlearn.nets.fused.deep import DeepEngine
 
-        return DeepEngine(state, self.sgd)
+        return DeepEngine(state, self.sgd, self.bfloat16)
 
     def _torch_engine(
         self, d: int, seed: int, weights: Tensors | None, saved: Tensors | None

@@ -131,7 +131,7 @@ class TrainRun(Settings, _Run):
         model = Part.of("model", self.model if self.module is None else self.module)
         optimizer = Part.of("optimizer", self.optimizer, self._optimizer_flags())
         step = Sgd(self.lr, self.batch, self.loss)
-        return Recipe(model, self.widths, optimizer, step, self.engine, self.device)
+        return Recipe(model, self.widths, optimizer, step, self.engine, self.device, self.precision)
 
     def switches(self) -> list[int | Trigger]:
         return [Trigger.parse(s) if isinstance(s, str) else s for s in listed(self.switch)]

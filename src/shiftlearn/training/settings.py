@@ -92,6 +92,7 @@ class Settings:
     eval_every: int = option(1000, "Steps between evaluations.", least=1)
     engine: str = option("auto", "auto, fused, numpy or torch.")
     device: str = option("cpu", "A PyTorch device, such as cuda.")
+    precision: str = option("float32", "float32, or bfloat16 for the products of a deep mlp.")
     loss: str = option("square", "square, hinge, logistic or covariance.")
     model: str = option(
         "mlp", "mlp[:activation=tanh,scale=0.1] or transformer; see 'list'.", part="model"

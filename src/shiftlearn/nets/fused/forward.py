@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.jit import helper, inner_kernel
 from shiftlearn.core.vectors import (
     LANES,
     aligned,
@@ -53,14 +53,14 @@ def new_scratch(tiles: int, index: Index) -> Scratch:
     )
 
 
-@inline
+@helper
 def activity(active: Array, place: int) -> Any:
     """In each unit's lane, bit k says whether it was active at the k-th place after `place`."""
     word, bit = divmod(np.uint64(place), np.uint64(_PLACES_A_WORD))
     return drop_bits(bit, load(active, word * np.uint64(LANES)))
 
 
-@lean_kernel
+@inner_kernel
 def forward(weights: Array, first: int, end: int, index: Index, work: Scratch) -> None:
     """Add these tiles' share to the outputs. Two tiles share each look-up's address."""
     d, dense, passes = weights.shape[1] - EXTRA, index.sizes[0], len(index.order)
@@ -95,7 +95,7 @@ def forward(weights: Array, first: int, end: int, index: Index, work: Scratch) -
             bits = _finish(tile, block, a, b, outer, bits, work)
 
 
-@lean_kernel
+@inner_kernel
 def collect(weights: Array, index: Index, work: Scratch, scores: Array) -> None:
     """Turn the outputs into each row's score, and clear them."""
     for r in range(len(scores)):
@@ -104,13 +104,13 @@ def collect(weights: Array, index: Index, work: Scratch, scores: Array) -> None:
         store(work.outputs, place * LANES, splat(0))
 
 
-@inline
+@helper
 def _negated(weights: Array, at: int, stride: int) -> Any:
     """Taking them from +0 rules out -0, whose sign bit would mark a unit as active."""
     return splat(0) - load(weights, at), splat(0) - load(weights, at + stride)
 
 
-@inline
+@helper
 def _tabulate(tables: Array, at: int, weights: Array, start: int, count: int) -> Any:
     """Entry i is a ± b ± c ± d ± e, with minus where i has a 1. Return entry 0."""
     a, b, c, d = load_four(weights, start, LANES)
@@ -130,13 +130,13 @@ def _tabulate(tables: Array, at: int, weights: Array, start: int, count: int) ->
     return plus + same
 
 
-@inline
+@helper
 def _store_eight(tables: Array, at: int, a: Any, b: Any, same: Any, mixed: Any) -> None:
     store_four(tables, at, PAIR, (a + same, b + same, a + mixed, b + mixed))
     store_four(tables, at + 4 * PAIR, PAIR, (a - mixed, b - mixed, a - same, b - same))
 
 
-@inline
+@helper
 def _dense_sums(part: int, block: int, bias: Any, index: Index, work: Scratch) -> Any:
     a, b, at = _four(bias[0]), _four(bias[1]), (np.uint64(part), np.uint64(block))
     if part:
@@ -154,12 +154,12 @@ def _dense_sums(part: int, block: int, bias: Any, index: Index, work: Scratch) -
     return a, b
 
 
-@inline
+@helper
 def _four(value: Any) -> Any:
     return value, value, value, value
 
 
-@inline
+@helper
 def _resumed(sums: Array, rows: Array, at: int) -> Any:
     return (
         load(sums, at + rows[0] * PAIR),
@@ -169,7 +169,7 @@ def _resumed(sums: Array, rows: Array, at: int) -> Any:
     )
 
 
-@inline
+@helper
 def _entries(tables: Array, at: int, word: np.uint64) -> Any:
     """One read gives four offsets, since reads of any size compete with those of the vectors."""
     low, high = np.int64(np.uint32(word)), np.int64(word >> np.uint64(32))
@@ -181,7 +181,7 @@ def _entries(tables: Array, at: int, word: np.uint64) -> Any:
     )
 
 
-@inline
+@helper
 def _flip(sums: Any, weights: Array, start: int, inputs: Array) -> Any:
     return (
         sums[0] + splat(2) * load(weights, start + inputs[0]),
@@ -191,7 +191,7 @@ def _flip(sums: Any, weights: Array, start: int, inputs: Array) -> Any:
     )
 
 
-@inline
+@helper
 def _finish(tile: int, block: int, a: Any, b: Any, outer: Any, bits: Any, work: Scratch) -> Any:
     """Add four places' ReLUs to their outputs, and shift their signs into the bits."""
     bits_a, bits_b = bits

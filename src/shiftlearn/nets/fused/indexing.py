@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftlearn.core.bits import Array, Bits
-from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.jit import helper, inline, inner_kernel
 from shiftlearn.core.vectors import (
     LANES,
     differing_bytes,
@@ -42,6 +42,7 @@ class Index(NamedTuple):
     sizes: Array  # dense blocks, places in use, and inputs to a table
     unlisted: Array  # (3, places): each dense row's bits, and the tables not yet in its two lists
     latest: Array  # the entry just listed for each place
+    fours: Array  # the same memory, as a word for each block
     entries: Array  # (passes, blocks, 2 * TABLES): to subtract, then to add; four rows a word
     entry_counts: Array  # (passes, blocks, 2)
     inputs: Array  # (blocks, most 1s, 4): the offsets of the weights where a light row has 1s
@@ -50,6 +51,7 @@ class Index(NamedTuple):
 
 def new_index(batch: int, d: int) -> Index:
     blocks, passes, most_ones = (batch + 6) // 4, -(-d // WORD), min(d // 5, 1024)
+    fours = np.zeros(blocks, dtype=np.uint64)
     return Index(
         rows=np.zeros((batch + 1) * d + 2 * WORD, dtype=np.uint8),
         words=np.zeros((batch + 1, passes), dtype=np.uint64),
@@ -60,7 +62,8 @@ def new_index(batch: int, d: int) -> Index:
         places=np.zeros(batch, dtype=np.uint32),
         sizes=np.zeros(3, dtype=np.int64),
         unlisted=np.zeros((3, 4 * blocks), dtype=np.uint64),
-        latest=np.zeros(4 * blocks, dtype=np.uint16),
+        latest=fours.view(np.uint16),
+        fours=fours,
         entries=np.zeros((passes, blocks, 2 * TABLES), dtype=np.uint64),
         entry_counts=np.zeros((passes, blocks, 2), dtype=np.uint8),
         inputs=np.zeros((blocks, most_ones, 4), dtype=np.uint32),
@@ -68,9 +71,9 @@ def new_index(batch: int, d: int) -> Index:
     )
 
 
-@lean_kernel
-def index_rows(x: Bits, index: Index) -> None:
-    (n, d), flat, rows = x.shape, x.reshape(-1), index.rows
+@inner_kernel
+def index_rows(flat: Bits, d: int, index: Index) -> None:
+    n, rows = len(flat) // d, index.rows
     for at in range(len(flat)):
         rows[at] = flat[at]
     index.ones[:] = 0
@@ -90,12 +93,12 @@ def index_rows(x: Bits, index: Index) -> None:
     _list_inputs(d, index)
 
 
-@inline
+@helper
 def _first_bits(size: int) -> np.uint64:
     return _FIRST_OF_FOUR if size == 4 else _FIRST_OF_FIVE
 
 
-@lean_kernel
+@inline
 def _place_rows(n: int, part: int, index: Index) -> None:
     """A counting sort: dense rows by how many entries they add, and light rows by their 1s."""
     keys, starts, order = index.keys, index.starts, index.order[part]
@@ -121,7 +124,7 @@ def _place_rows(n: int, part: int, index: Index) -> None:
         starts[keys[r]] = at + (keys[r] != last)
 
 
-@lean_kernel
+@inline
 def _list_entries(inputs: int, part: int, index: Index) -> None:
     """Bits that start with a 1 take the entry of their complement, and add it."""
     (dense, _, size), spare, order = index.sizes, len(index.keys), index.order[part]
@@ -139,7 +142,7 @@ def _list_entries(inputs: int, part: int, index: Index) -> None:
             most = max(most, popcount(adds))
         counts[block, 0], counts[block, 1] = tables - fewest, most
         longest = max(longest[0], tables - fewest), max(longest[1], most)
-    entries, fours = index.entries[part], index.latest.view(np.uint64)
+    entries, fours = index.entries[part], index.fours
     for side in range(2):
         for k in range(side * TABLES, side * TABLES + longest[side]):
             _list_next(folded, index.unlisted[1 + side], size, index.latest)
@@ -147,7 +150,7 @@ def _list_entries(inputs: int, part: int, index: Index) -> None:
                 entries[block, np.uint64(k)] = fours[block]
 
 
-@inline
+@helper
 def _list_next(folded: Array, unlisted: Array, size: int, entries: Array) -> None:
     """One more entry for every row, in a loop that vectorises."""
     reciprocal = np.uint64(256 // size + 1)  # divides exactly below 64
@@ -160,7 +163,7 @@ def _list_next(folded: Array, unlisted: Array, size: int, entries: Array) -> Non
         unlisted[place] = rest & (rest - np.uint64(1))
 
 
-@lean_kernel
+@inline
 def _list_inputs(d: int, index: Index) -> None:
     """A short list is filled up with the vector of 0s that ends each tile."""
     order = index.order[-1]

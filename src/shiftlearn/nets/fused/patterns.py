@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import lean_kernel
+from shiftlearn.core.jit import inner_kernel
 from shiftlearn.core.vectors import LANES, load, push_bytes, splat, store, times_eight
 from shiftlearn.nets.fused.indexing import WORD, Index
 
@@ -24,7 +24,7 @@ def new_patterns(index: Index, d: int, rows_in_group: int) -> Patterns:
     return Patterns(np.zeros(shape, dtype=np.uint8), np.zeros(1, dtype=np.int64))
 
 
-@lean_kernel
+@inner_kernel
 def find_patterns(d: int, rows_in_group: int, index: Index, patterns: Patterns) -> None:
     order, bits, used, spare = index.order[-1], patterns.bits, index.sizes[1], len(index.keys)
     patterns.groups[0] = -(-used // rows_in_group)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shiftlearn.core.bits import Array, cube
-from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.jit import helper, inner_kernel
 from shiftlearn.core.vectors import (
     LANES,
     aligned,
@@ -61,7 +61,7 @@ def new_shared(patterns: Patterns) -> Shared:
     )
 
 
-@lean_kernel
+@inner_kernel
 def prepare(d: int, slopes: Array, patterns: Patterns, shared: Shared) -> None:
     """Entry i is for an input with the bits i on five rows; lane k for a unit active on rows k."""
     lanes, bits, groups = load_four(_LANE_BITS, 0, LANES), patterns.bits, patterns.groups[0]
@@ -83,7 +83,7 @@ def prepare(d: int, slopes: Array, patterns: Patterns, shared: Shared) -> None:
         shared.ends[j] = count
 
 
-@inline
+@helper
 def _count_set(bits: Array) -> int:
     count = 0
     for j in range(len(bits)):
@@ -91,7 +91,7 @@ def _count_set(bits: Array) -> int:
     return count
 
 
-@inline
+@helper
 def _add_picks(sums: Any, low: Any, high: Any, choices: Any) -> Any:
     """The low half of the 32 values is for units that were not active on the fifth row."""
     return (
@@ -102,13 +102,13 @@ def _add_picks(sums: Any, low: Any, high: Any, choices: Any) -> Any:
     )
 
 
-@inline
+@helper
 def _add_pattern(sums: Any, tables: Array, at: int, pattern: int, choices: Any) -> Any:
     low = load(tables, at + (pattern & (TABLE // STEP - 1)) * STEP)
     return _add_picks(sums, low, load(tables, at + pattern * STEP), choices)
 
 
-@inline
+@helper
 def _add_visit(sums: Any, place: int, shared: Shared) -> Any:
     stay_rolled()
     choices = load_four(shared.choices, place // _GROUP * _CHOICES, LANES)
@@ -117,13 +117,13 @@ def _add_visit(sums: Any, place: int, shared: Shared) -> Any:
     )
 
 
-@inline
+@helper
 def _scaled(factor: float, four: Any) -> Any:
     scale = splat(factor)
     return scale * four[0], scale * four[1], scale * four[2], scale * four[3]
 
 
-@lean_kernel
+@inner_kernel
 def backward(
     weights: Array,
     moments: Moments,
@@ -160,7 +160,7 @@ def backward(
             descend(weights, moments, at, splat(-2), dots[t], rule)
 
 
-@inline
+@helper
 def _start_sums(tile: int, groups: int, active: Array, shared: Shared) -> Any:
     """Note what each unit picks in each group, and return the sums of an input with no 1s."""
     choices, zero = shared.choices, splat(0)
@@ -174,7 +174,7 @@ def _start_sums(tile: int, groups: int, active: Array, shared: Shared) -> Any:
     return _scaled(-0.5, sums)
 
 
-@inline
+@helper
 def _descend_four(
     weights: Array, moments: Moments, at: int, outer: Any, sums: Any, dots: Any, rule: Rule
 ) -> Any:

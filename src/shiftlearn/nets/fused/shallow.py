@@ -35,13 +35,18 @@ class ShallowEngine(FusedEngine):
         self._floats = aligned(3, len(self._patterns.bits) * rows_in_group)
 
     def _run(self, x: Bits, y: Array, rates: Array, taken: Steps) -> None:
-        arrays = self._index, self._work, self._patterns, self._shared, self._lookups, self._floats
-        _train(self._weights, self._moments, x, y, self._rule, rates, *arrays, taken)
+        self._call(x, y, rates, self._index, self._work, taken)
 
     def scores(self, x: Bits) -> Array:
-        scores = np.empty(len(x), np.float32)
-        _score(self._weights, np.ascontiguousarray(x), *self._scoring, scores)
-        return scores
+        taken, nothing = Steps(np.empty(0), np.empty(len(x), np.float32)), np.empty(0, np.float32)
+        self._call(np.ascontiguousarray(x), nothing, self._rates(0, None), *self._scoring, taken)
+        return taken.outputs
+
+    def _call(
+        self, x: Bits, y: Array, rates: Array, index: Index, work: Scratch, taken: Steps
+    ) -> None:
+        arrays = index, work, self._patterns, self._shared, self._lookups, self._floats
+        _train(self._weights, self._moments, x.reshape(-1), y, self._rule, rates, *arrays, taken)
 
     @cached_property
     def _scoring(self) -> tuple[Index, Scratch]:
@@ -81,14 +86,23 @@ def _train(
     floats: Array,
     taken: Steps,
 ) -> None:
-    """One of `shared` and `lookups` is None, and Numba compiles only the other's backward pass."""
-    batch, d, steps, active = rule.batch, x.shape[1], len(rates), work.active
+    """With no `rates` it only scores the rows, which as a kernel of its own would compile again.
+
+    One of `shared` and `lookups` is None, and Numba compiles only the other's backward pass.
+    """
+    batch, d, steps, active = len(index.places), weights.shape[1] - EXTRA, len(rates), work.active
+    if steps == 0:
+        for start in range(0, len(taken.outputs), batch):
+            index_rows(x[start * d : (start + batch) * d], d, index)
+            forward(weights, 0, len(weights), index, work)
+            collect(weights, index, work, taken.outputs[start : start + batch])
+        return
     scores, row_slopes, slopes = floats[0, :batch], floats[1, :batch], floats[2]
     # A band of tiles runs its backward pass and its next forward pass while it is in the cache.
-    band = TILES * max(1, _FLOATS_IN_CACHE // (TILES * weights[0].size))
+    band = TILES * max(1, _FLOATS_IN_CACHE // (TILES * weights.shape[1] * LANES))
     for step in range(steps + 1):
         if step < steps:
-            index_rows(x[step * batch : (step + 1) * batch], index)
+            index_rows(x[step * batch * d : (step + 1) * batch * d], d, index)
         for first in range(0, len(weights), band):
             end = min(first + band, len(weights))
             if lookups is not None:
@@ -107,19 +121,12 @@ def _train(
         rule = at_step(rule, rates, step)  # it serves until the backward pass, in the next turn
         take_loss(rule, step, scores, y, row_slopes, taken)
         slopes[:] = 0
+        total = np.float32(0)
         for r in range(batch):
             slopes[index.places[r]] += row_slopes[r]
-        gradient = keep(np.uint16(1), splat(row_slopes.sum()))
+            total += row_slopes[r]
+        gradient = keep(np.uint16(1), splat(total))
         descend(weights, moments, (d + 2) * LANES, splat(1), gradient, rule)
         find_patterns(d, tables.ROWS if shared is None else permutes.ROWS, index, patterns)
         if shared is not None:
             permutes.prepare(d, slopes, patterns, shared)
-
-
-@lean_kernel
-def _score(weights: Array, x: Bits, index: Index, work: Scratch, scores: Array) -> None:
-    batch = len(index.places)
-    for start in range(0, len(x), batch):
-        index_rows(x[start : start + batch], index)
-        forward(weights, 0, len(weights), index, work)
-        collect(weights, index, work, scores[start : start + batch])

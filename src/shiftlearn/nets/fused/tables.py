@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import inline, lean_kernel
+from shiftlearn.core.jit import helper, inner_kernel
 from shiftlearn.core.vectors import (
     LANES,
     aligned,
@@ -44,7 +44,7 @@ def new_lookups(patterns: Patterns) -> Lookups:
     return Lookups(aligned(_TABLES_AT_ONCE * TABLE), aligned(patterns.bits.shape[1] * LANES))
 
 
-@inline
+@helper
 def tabulate(tables: Array, at: int, base: Any, terms: Any) -> None:
     """Entry i is base plus the terms that the bits of i choose."""
     a, b, c, d = terms
@@ -54,7 +54,7 @@ def tabulate(tables: Array, at: int, base: Any, terms: Any) -> None:
         )
 
 
-@inline
+@helper
 def _add_entries(sums: Any, tables: Array, at: int, bits: Array, first: int) -> Any:
     return (
         sums[0] + load(tables, at + bits[np.uint64(first)] * STEP),
@@ -64,7 +64,7 @@ def _add_entries(sums: Any, tables: Array, at: int, bits: Array, first: int) -> 
     )
 
 
-@lean_kernel
+@inner_kernel
 def backward(
     weights: Array,
     moments: Moments,

@@ -4,27 +4,14 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from llvmlite import ir
 from numba import types
-from numba.core import cgutils
 from numba.extending import overload
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import inline, lean_kernel
-from shiftlearn.core.vectors import _FLOATS, _binary, _unary, _vector, load, splat, store
+from shiftlearn.core.jit import helper, inner_kernel
+from shiftlearn.core.vectors import load, root, splat, store
 from shiftlearn.nets.sgd import Steps
 
-divide = _binary(_vector, lambda b, x, y: b.fdiv(x, y))
-root = _unary(
-    _vector,
-    _vector,
-    lambda b, x: b.call(
-        cgutils.get_or_insert_function(
-            b.module, ir.FunctionType(_FLOATS, [_FLOATS]), "llvm.sqrt.v16f32"
-        ),
-        [x],
-    ),
-)
 _SQUARE, _HINGE, _LOGISTIC, _COVARIANCE = range(4)
 LOSS_CODES = {"square": _SQUARE, "hinge": _HINGE, "logistic": _LOGISTIC, "covariance": _COVARIANCE}
 
@@ -49,7 +36,7 @@ class Rule(NamedTuple):
     shrink: np.float32  # AdamW's factor on the weights
 
 
-@inline
+@helper
 def at_step(rule: Rule, rates: Array, step: int) -> Rule:
     lr, eps, shrink = rates[step, 0], rates[step, 1], rates[step, 2]
     return Rule(
@@ -57,7 +44,7 @@ def at_step(rule: Rule, rates: Array, step: int) -> Rule:
     )
 
 
-@lean_kernel
+@inner_kernel
 def take_loss(
     rule: Rule, step: int, outputs: Array, labels: Array, slopes: Array, taken: Steps
 ) -> None:
@@ -84,7 +71,7 @@ def take_loss(
     taken.losses[step] = total / n
 
 
-@inline
+@helper
 def descend(
     weights: Array, moments: Moments, offset: int, scale: Any, gradient: Any, rule: Rule
 ) -> Any:
@@ -120,9 +107,7 @@ def _choose_move(old, moments, offset, scale, gradient, rule):  # type: ignore[n
         square = square + splat(rule.forgetting) * (step * step + tiny - square)
         store(means, offset, mean)
         store(squares, offset, square)
-        return splat(rule.shrink) * old - splat(rule.lr) * divide(
-            mean, root(square) + splat(rule.eps)
-        )
+        return splat(rule.shrink) * old - splat(rule.lr) * (mean / (root(square) + splat(rule.eps)))
 
     if isinstance(moments, types.BaseTuple):
         return adam
