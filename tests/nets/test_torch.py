@@ -78,6 +78,63 @@ def test_device_labels_are_the_targets(spec):
     assert (labels.numpy() == target(cube(8))).all()
 
 
+def test_a_deep_circuit_labels_device_rows_on_the_host(monkeypatch):
+    from shiftlearn.training import stacking
+
+    options = {"device": "cpu:0", "seeds": 2, **SMALL}
+    on_device = sl.train("circuit:d=8,gates=40", "low-weight", **options).runs[1]
+    monkeypatch.setattr(stacking, "_DEEPEST_ON_A_DEVICE", 0)
+    monkeypatch.delattr(stacking.DeviceCircuit, "__call__")
+    assert (
+        sl.train("circuit:d=8,gates=40", "low-weight", **options).runs[1].curve == on_device.curve
+    )
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    ("target", "more"), [("staircase:d=8,k=3", {}), ("fk:d=8,k=3", {"schedule": "cosine"})]
+)
+def test_numbers_and_schedules_on_a_device_match_numpy(device, target, more):
+    there = sl.train(target, "slices", device=device, seeds=2, **SMALL, **more).runs[1]
+    here = sl.train(target, "slices", engine="numpy", seed=1, **SMALL, **more).runs[0]
+    assert_close(there.network, here.network)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_runs_randomness_follows_its_seed_and_spares_the_users(device):
+    from shiftlearn.nets.pytorch.randomness import OwnRandomness
+
+    def draws(seed):
+        own = OwnRandomness(seed, torch.device(device))
+        for _ in range(2):
+            with own.in_use():
+                yield torch.rand(1, device=device).item()
+
+    torch.manual_seed(0)
+    expected = torch.rand(1, device=device)
+    torch.manual_seed(0)
+    first, again, other = (list(draws(seed)) for seed in (1, 1, 2))
+    assert first == again
+    assert len({*first, *other}) == 4
+    assert torch.rand(1, device=device) == expected
+
+
+def test_a_data_set_takes_a_callable():
+    x, y = next(iter(sl.torch_dataset(lambda x: x[:, 2], "uniform", d=5)))
+    assert x.shape == (64, 5)
+    assert (x[:, 2] == y).all()
+
+
+@pytest.mark.slow
+def test_a_transformer_learns_a_parity_only_under_a_shift(cli):
+    flags = (
+        "--model transformer:width=32 --optimizer adamw --lr 0.003 --steps 2500 --eval-every 250"
+    )
+    uniform, shifted = cli("train", "parity:d=16,k=8", "--json", *flags.split()).json["runs"]
+    assert uniform["clean_error"] > 0.45
+    assert shifted["converged"]
+
+
 def test_any_module_and_optimiser_train_repeatably():
     nn = torch.nn
 
