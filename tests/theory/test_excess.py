@@ -65,3 +65,15 @@ def test_the_search_finds_where_the_error_falls_or_gives_up():
 def test_bad_arguments_are_refused(bad):
     with pytest.raises(InputError):
         samples_needed("parity:d=3,k=1", **{"epsilon": 0.1, "method": "lstar", **bad})
+
+
+@pytest.mark.slow
+def test_sgd_needs_fewer_samples_under_a_shift():
+    options = {"epsilon": 0.05, "seeds": 2, "most": 400_000}
+    flat, shifted = (
+        samples_needed("parity:d=24,k=6", method=f"sgd:shift={s},units=128,lr=0.05", **options)
+        for s in ("uniform", "low-weight")
+    )
+    assert flat.budget is None
+    assert shifted.tried[shifted.budget].mean <= 0.05
+    assert all(run.mean > 0.05 for budget, run in shifted.tried.items() if budget < shifted.budget)

@@ -16,5 +16,6 @@ from shiftlearn.theory.shift import (
     junta_csq,
     parity_correlation,
     parity_layerwise,
+    sgd,
 )
 from shiftlearn.theory.statistical import block_dnf_sq, conjunction_agnostic
