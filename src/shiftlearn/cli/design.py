@@ -47,7 +47,11 @@ def command(
     ] = None,
     top_up: Annotated[
         list[Path] | None,
-        Option("--top-up", help="An earlier batch, whose space this one inherits. Repeatable."),
+        Option(
+            "--top-up",
+            metavar="FILE",
+            help="An earlier batch, whose space this one inherits. Repeatable.",
+        ),
     ] = None,
     earlier: Annotated[
         list[Path] | None,
