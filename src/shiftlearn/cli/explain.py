@@ -15,6 +15,7 @@ from shiftlearn.core.errors import InputError, notice
 if TYPE_CHECKING:
     from shiftlearn.blackbox.explain.explainer import Explainer
     from shiftlearn.blackbox.run.labeller import Labeller
+    from shiftlearn.blackbox.run.runs import Outcome
 
 _ROW = "all, none, or a file of the switches that are on and NAME=value for options"
 _HEADING_WIDTH = 11
@@ -46,12 +47,15 @@ def command(
         str,
         Option(
             "--goal",
-            help="What to find: cause; or effects, minimize or maximize, "
-            "for the last number that the command prints.",
+            help="What to find: cause; rule, the whole function; or effects, minimize or "
+            "maximize, for the last number that the command prints.",
         ),
     ] = "cause",
     time: Annotated[
         bool, Option("--time", help="The number is the command's wall time, in seconds.")
+    ] = False,
+    events: Annotated[
+        bool, Option("--events", help="Find a rule for each line that the command prints.")
     ] = False,
     causes: Annotated[int, Option("--causes", help="Stop after this many causes.")] = 4,
     budget: Annotated[
@@ -87,6 +91,9 @@ def command(
     from shiftlearn.io.spaces import resolve_space
 
     goal = "effects" if time and goal == "cause" else goal
+    if events and goal not in ("cause", "rule"):
+        raise InputError(f"--events finds a rule for each line, so leave out --goal {goal}")
+    goal = "rule" if events else goal
     outcome = strategy_of(goal).outcome
     if time and (
         outcome != "number" or (words and _is_target(words, bool(inputs or option or space)))
@@ -106,7 +113,7 @@ def command(
     if victim is not None:
         suites.refuse_beside_pytest(
             {"--inputs": inputs, "--option": option, "--space": space, "--require": require}
-            | {"--noise": noise, "--goal": outcome != "bit"}
+            | {"--noise": noise, "--events": events, "--goal": outcome == "number"}
             | {"--pass-codes": pass_codes != "0", "--fail-codes": fail_codes != "1"}
         )
         labeller = PytestLabeller(
@@ -125,6 +132,10 @@ def command(
     elif _is_target(words, described):
         if timeout_fails or (timeout, match, pass_codes, fail_codes) != (None, None, "0", "1"):
             raise InputError("--timeout, --match and exit statuses need a command, not a TARGET")
+        if events:
+            raise InputError(
+                "--events needs a command. Each output of a TARGET gets a rule anyway."
+            )
         given = resolve_space(inputs, option, None, space) if described else None
         labeller = function_labeller(
             words[0],
@@ -141,7 +152,7 @@ def command(
         if noise:
             raise InputError("--noise is for a TARGET. Leave it out with a command.")
         codes = statuses(pass_codes, "--pass-codes"), statuses(fail_codes, "--fail-codes")
-        reading = "status" if outcome == "bit" else outcome
+        reading: Outcome = "events" if events else "number" if outcome == "number" else "status"
         job = Command(words, timeout, *codes, match, timeout_fails, "time" if time else reading)
         rows = resolve_space(inputs, option, require, space)
         labeller = CommandLabeller(job, rows, out / LOG, jobs=jobs, restart=restart)
@@ -162,7 +173,7 @@ def command(
     explainer = search() if hasattr(labeller, "space") else None
     require_folder(out)
     with labeller:
-        _run(explainer or search(), labeller, out, json)
+        _run(explainer or search(), labeller, out, json, events)
 
 
 def _is_target(words: list[str], described: bool) -> bool:
@@ -174,11 +185,11 @@ def _is_target(words: list[str], described: bool) -> bool:
     return not described or ":" in words[0] or ending(words[0]) == ".json"
 
 
-def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool) -> None:
+def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool, events: bool) -> None:
     from shiftlearn.blackbox.explain.folder import Folder
     from shiftlearn.blackbox.explain.session import Session
 
-    session = Session(explainer, labeller)
+    session = Session(explainer, labeller, events)
     folder = Folder(out, session)
     if labeller.resumed:
         notice(f"Going on from {len(labeller.history):,} runs in {out}. --restart forgets them.")

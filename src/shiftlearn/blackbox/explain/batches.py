@@ -52,4 +52,4 @@ def next_batch(
     # The budget is the user's to keep, so the search never gives up for want of patience.
     explainer = Explainer(space, goal, seed, budget=len(x) + size, candidates=candidates, jobs=size)
     explainer.tell(x[usable], data.y[usable])
-    return NextBatch(space, explainer.strategy.ask(size), explainer.done, explainer.result())
+    return NextBatch(space, explainer.strategy.ask_batch(size), explainer.done, explainer.result())

@@ -22,7 +22,10 @@ from shiftlearn.core.limits import require_noise, require_range
 from shiftlearn.core.space.inputs import InputSpace
 from shiftlearn.functions.base import Function, users_answers
 from shiftlearn.functions.black_box import BlackBox
-from shiftlearn.io.targets import resolve_any_target
+from shiftlearn.functions.circuit import Circuit
+from shiftlearn.functions.netlist import Netlist
+from shiftlearn.functions.rules import Rules
+from shiftlearn.io.outputs import resolve_outputs
 
 Box = Callable[[Bits], ArrayLike] | PathLike
 
@@ -46,7 +49,7 @@ def function_labeller(
         require_range("noise", noise, 0)
     else:
         require_noise(noise)
-    function = box if callable(box) else resolve_any_target(box).function
+    function = box if callable(box) else _resolved(box)
     if isinstance(function, Function):
         space = space or InputSpace.of_bits(function.names, function.options)
         if space.d != function.d:
@@ -54,12 +57,30 @@ def function_labeller(
     if space is None:
         raise InputError("a callable needs inputs: their number, their names or an InputSpace")
     settings = {"noise": noise, "rng": seeded(seed, "noise"), "jobs": jobs, "numeric": numeric}
+    if isinstance(function, Rules) and len(set(function.outputs)) == len(function.outputs) > 1:
+        settings["outputs"] = function.outputs
     if isinstance(function, BlackBox):  # unwrapped, it may also answer NaN or numbers
         name = getattr(function.function, "__name__", "the callable")
         function = partial(users_answers, function.function, name=name)
         if log:
             return _Logged(log, restart, [str(box), noise, outcome], function, space, **settings)
     return FunctionLabeller(function, space, **settings)  # type: ignore[arg-type]
+
+
+def _resolved(target: PathLike) -> Function:
+    """A circuit with no output chosen gives them all."""
+    source = resolve_outputs(target)
+    return _WholeCircuit(source) if isinstance(source, Netlist) else source
+
+
+class _WholeCircuit(Rules):
+    def __init__(self, netlist: Netlist) -> None:
+        parts = [Circuit.of(netlist, j) for j in range(len(netlist.outputs))]
+        super().__init__(netlist.d, parts, netlist.output_names)
+        self.names, self._netlist = netlist.input_names, netlist
+
+    def evaluate(self, x: Bits) -> Bits:
+        return self._netlist.evaluate(x)
 
 
 class _Logged(FunctionLabeller):
@@ -81,6 +102,8 @@ class _Logged(FunctionLabeller):
                 if ours and self.space.valid(row[None])[0]:
                     answers.append(Answer(row, run.number, run.events, run.output))
         self.history = answers if any(answer.value is not None for answer in answers) else []
+        if any(answer.events for answer in self.history):
+            self._evaluate(self.history[0].row[None])  # which tells how many outputs there are
         self._rng.random(len(self.history))  # so that the noise does not repeat itself
         return self
 

@@ -18,6 +18,7 @@ from shiftlearn.io.spaces import SpaceLike, read_row, resolve_space
 # Each is imported on use, so that one goal does not wait for the libraries of another.
 GOALS = {
     "cause": "shiftlearn.blackbox.explain.cause.search:CauseSearch",
+    "rule": "shiftlearn.blackbox.explain.whole.goal:WholeRule",
     "effects": "shiftlearn.blackbox.explain.numbers.survey:Survey",
     "minimize": "shiftlearn.blackbox.explain.numbers.optimum:Minimize",
     "maximize": "shiftlearn.blackbox.explain.numbers.optimum:Maximize",
@@ -118,6 +119,10 @@ class Explainer:
             y = np.atleast_1d(np.array(answers, dtype=np.float64))  # None becomes NaN
         except (TypeError, ValueError):
             raise InputError("answers must be numbers, with NaN for an untested row") from None
+        if y.ndim == 2 and y.shape[1] > 1 and self.strategy.outcome == "bit" and not self.runs:
+            # Several outputs have no one failure to explain, so each gets its rule.
+            pending, self.strategy = self.strategy.pending, strategy_of("rule")(self.strategy.brief)
+            self.strategy.pending = pending
         several = self.strategy.outcome == "events"
         if y.ndim == 2 and y.shape[1] == 1 and not several:
             y = y[:, 0]

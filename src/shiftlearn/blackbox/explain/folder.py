@@ -1,6 +1,7 @@
 """The files that `explain` leaves: runs.csv, rule.json and report.html."""
 
 import time
+from collections import Counter
 from pathlib import Path
 
 from shiftlearn.blackbox.explain.session import Session
@@ -29,7 +30,7 @@ class Folder:
     def write_runs(self) -> None:
         strategy = self._session.explainer.strategy
         if len(strategy.x):
-            columns = {"label": self._labels(), "_note": self._notes()}
+            columns = {**self._outcomes(), "_note": self._notes()}
             write_rows(self.path / "runs.csv", strategy.brief.space, strategy.x, columns)
 
     def finish(self, result: Explanation) -> None:
@@ -40,8 +41,24 @@ class Folder:
         (_, verdict), *rest = result.lines()
         answer = Section("The answer", "", [], ("Verdict", verdict), rest)
         sections = [answer, *result.sections(), self._runs()]
-        page = render_page("shiftlearn explain", result.formula or verdict, sections)
+        one = not self._session.outputs
+        page = render_page(
+            "shiftlearn explain", (result.formula or verdict) if one else verdict, sections
+        )
         write_bytes(self.path / "report.html", page)
+
+    def _outcomes(self) -> dict[str, list[str]]:
+        """Several outputs get a column each, whose name keeps `fit` from taking it as an input."""
+        session, labels = self._session, self._labels()
+        events = session.explainer.strategy.events
+        columns = {"label": labels} if events or not session.outputs else {}
+        seen = [set(answer.events) for answer in session.answers] if session.outputs else []
+        times = Counter(name for names in seen for name in names)
+        # Lines that come only once, such as the time of day, would add a column for each run.
+        for name in (name for name in session.outputs if times[name] > 1 or not events):
+            cells = zip(labels, seen, strict=False)
+            columns[f"_out:{name}"] = [label and "01"[name in names] for label, names in cells]
+        return columns
 
     def _labels(self) -> list[str]:
         values = [answer.value for answer in self._session.answers]
@@ -64,6 +81,9 @@ class Folder:
         for run in range(len(labels))[-_RUNS_LISTED:]:
             on = [name for name, bit in zip(names, strategy.x[run], strict=True) if bit]
             listed = " ".join(on) if len(on) <= _NAMES_LISTED else f"{len(on):,} of {len(names):,}"
-            rows.append((str(run + 1), words.get(labels[run], labels[run]), listed, notes[run]))
+            answer = words.get(labels[run], labels[run])
+            if answer and strategy.outputs:
+                answer = f"{len(self._session.answers[run].events):,} of {len(strategy.outputs):,}"
+            rows.append((str(run + 1), answer, listed, notes[run]))
         text = "runs.csv holds every run with all of its inputs."
         return Section("Runs", text, [], ("run", "answer", "on", "note"), rows)

@@ -72,6 +72,8 @@ class Strategy(ABC):
         self.x: Bits = np.zeros((0, brief.space.d), dtype=np.uint8)
         self.y: Array = np.zeros(0)  # NaN where a row could not be tested
         self.pending: Bits = self.x  # asked and not yet told; the `Explainer` keeps it
+        self.outputs: list[str] = []  # the names of the answers' columns, if they have any
+        self.events = False  # whether those are printed lines, of which new ones may turn up
 
     @property
     @abstractmethod
@@ -81,6 +83,10 @@ class Strategy(ABC):
     @abstractmethod
     def ask(self, n: int) -> Bits:
         """At most `n` valid rows. None at all means that it needs the pending answers first."""
+
+    def ask_batch(self, n: int) -> Bits:
+        """Rows that will all be run before any answer comes back."""
+        return self.ask(n)
 
     def tell(self, x: Bits, y: Array) -> None:
         """Record answers: floats of shape (n,), or (n, m) for events."""

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from shiftlearn.core.bits import Array, Bits, Rng, seeded
+from shiftlearn.core.bits import Array, Bits, Rng, as_bits, seeded
 from shiftlearn.core.errors import InputError
 from shiftlearn.core.space.inputs import InputSpace
 
@@ -118,6 +118,8 @@ class FunctionLabeller(Labeller):
                 f"the box must return one answer for each row, but for {len(x)} rows it "
                 f"returned the shape {y.shape}"
             )
+        if y.ndim == 2 and y.shape[1] > 1:
+            as_bits(y[~np.isnan(y)], "with several outputs, the box's answers")
         if self._noise and self._numeric:
             y = y + self._rng.normal(0, self._noise, y.shape)
         elif self._noise:

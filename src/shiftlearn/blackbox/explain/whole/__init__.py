@@ -1,0 +1,1 @@
+"""The goal `rule`: the whole function of every output. `search.py` tells the story."""

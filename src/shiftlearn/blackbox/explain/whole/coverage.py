@@ -1,0 +1,118 @@
+"""Rows that test a rule: each wire of its circuit should decide the answer in as many as can be.
+
+A literal that should not be there, or one that is missing beside it, shows only on a row where
+that wire decides the output. Uniform rows seldom reach the wires of a long AND.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from shiftlearn.blackbox.fit.formulas.bitsets import pack
+from shiftlearn.core.bits import Array, Bits, Rng
+from shiftlearn.core.jit import kernel
+from shiftlearn.functions.netlist import XOR, Netlist
+
+# One row shows that a literal is needed. A row inside an AND shows a missing one half the time.
+_WHERE_AND_HOLDS = 0.3
+_LOOKS = 12  # rows that are compared for each one that is chosen
+
+
+def deciding(netlists: Sequence[Netlist], x: Bits) -> Array:
+    """For each wire and value, the packed rows in which the wire has it and decides the output."""
+    columns = pack(np.vstack([np.zeros(len(x), np.uint8), x.T]))
+    parts = [_deciding(net.gates, net.outputs[0], columns) for net in netlists]
+    wires: Array = np.concatenate(parts) & pack(np.ones(len(x), dtype=np.uint8))
+    return wires
+
+
+class Coverage:
+    """How often each wire of some circuits has decided an answer, in rows that tested them."""
+
+    def __init__(self, netlists: Sequence[Netlist], tests: Sequence[Bits]) -> None:
+        self._netlists = netlists
+        each = (deciding([netlist], x) for netlist, x in zip(netlists, tests, strict=True))
+        self._steps = np.concatenate([_steps(netlist) for netlist in netlists])
+        times = [np.bitwise_count(wires).sum(axis=1) for wires in each]
+        self._counts = self._steps * np.concatenate(times)
+
+    def choose(self, pool: Bits, n: int, rng: Rng) -> tuple[Bits, Array]:
+        """Up to n rows, each for the least tested wire that the pool reaches, and those wires."""
+        wires = deciding(self._netlists, pool)
+        reached = np.flatnonzero(wires.any(axis=1))
+        counts = self._counts[reached] + rng.random(len(reached)) / 2
+        rows, aims = _spread(wires[reached], counts, self._steps[reached], n, rng)
+        rows, first = np.unique(rows, return_index=True)
+        return pool[rows], reached[aims[first]]
+
+    def reaches(self, x: Bits, aims: Array) -> Array:
+        """Whether each row makes its wire decide."""
+        rows = np.arange(len(x), dtype=np.uint64)
+        words = deciding(self._netlists, x)[aims, rows >> np.uint64(6)]
+        return np.array(words >> (rows & np.uint64(63)) & np.uint64(1), dtype=bool)
+
+
+def _steps(netlist: Netlist) -> Array:
+    """What one row counts for each wire."""
+    steps = np.ones((len(netlist.gates), 2, 2))
+    ands = np.flatnonzero(netlist.gates[:, 0] != XOR)
+    for side in (0, 1):
+        steps[ands, side, 1 - netlist.gates[ands, 1 + side] % 2] = _WHERE_AND_HOLDS
+    return np.append(steps, (1.0, 1.0))
+
+
+@kernel
+def _deciding(gates: Array, output: int, columns: Array) -> Array:
+    """Critical path tracing. Where paths meet again it is only nearly right, which will do."""
+    first, words = columns.shape
+    values = np.zeros((first + len(gates), words), dtype=np.uint64)
+    seen = np.zeros_like(values)
+    wires = np.zeros((4 * len(gates) + 2, words), dtype=np.uint64)
+    for w in range(words):
+        for i in range(first):
+            values[i, w] = columns[i, w]
+    for g in range(len(gates)):
+        a, b = gates[g, 1], gates[g, 2]
+        for w in range(words):
+            p, q = values[a >> 1, w] ^ np.uint64(-(a & 1)), values[b >> 1, w] ^ np.uint64(-(b & 1))
+            values[first + g, w] = p ^ q if gates[g, 0] == XOR else p & q
+    for w in range(words):
+        seen[output >> 1, w] = ~np.uint64(0)
+        wires[-1, w], wires[-2, w] = values[output >> 1, w], ~values[output >> 1, w]
+    for g in range(len(gates) - 1, -1, -1):
+        for side in range(2):
+            own, other = gates[g, 1 + side] >> 1, gates[g, 2 - side]
+            for w in range(words):
+                rows = seen[first + g, w]
+                if gates[g, 0] != XOR:
+                    rows &= values[other >> 1, w] ^ np.uint64(-(other & 1))
+                seen[own, w] |= rows
+                wires[4 * g + 2 * side, w] = rows & values[own, w]
+                wires[4 * g + 2 * side + 1, w] = rows & ~values[own, w]
+    return wires
+
+
+@kernel
+def _spread(wires: Array, counts: Array, steps: Array, n: int, rng: Rng) -> Array:
+    """Of a few rows that reach the neediest wire, take the one that does most for the others."""
+    chosen, size = np.zeros((2, n), dtype=np.int64), 64 * wires.shape[1]
+    for turn in range(n):
+        neediest, best = 0, -1.0
+        for wire in range(len(counts)):
+            if counts[wire] < counts[neediest]:
+                neediest = wire
+        for _ in range(_LOOKS):
+            row = int(rng.random() * size)
+            while not wires[neediest, row >> 6] >> np.uint64(row & 63) & np.uint64(1):
+                row = (row + 1) % size
+            worth = 0.0
+            for wire in range(len(counts)):
+                if wires[wire, row >> 6] >> np.uint64(row & 63) & np.uint64(1):
+                    worth += 1 / (1 + counts[wire]) ** 2
+            if worth > best:
+                best, chosen[0, turn] = worth, row
+        word, bit = chosen[0, turn] >> 6, np.uint64(1) << np.uint64(chosen[0, turn] & 63)
+        for wire in range(len(counts)):
+            counts[wire] += steps[wire] * ((wires[wire, word] & bit) != 0)
+        chosen[1, turn] = neediest
+    return chosen

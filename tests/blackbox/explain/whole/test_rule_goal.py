@@ -1,0 +1,173 @@
+import numpy as np
+import pytest
+
+import shiftlearn as sl
+from shiftlearn.core.bits import cube, seeded
+from shiftlearn.core.errors import InputError
+
+
+def fresh(d, n=20_000, p=0.5):
+    return (seeded(99).random((n, d)) < p).astype(np.uint8)
+
+
+def noisy(box, rate, seed=0):
+    rng = seeded(seed, "flips")
+    return lambda x: (y := box(x)) ^ (rng.random(y.shape) < rate)
+
+
+def two_terms(x):
+    return (x[:, 3] & x[:, 17] & (1 - x[:, 40])) | (x[:, 8] & x[:, 51])
+
+
+def nested(x):
+    outer = x[:, 0] & (1 - x[:, 5])
+    inner = outer & x[:, 9] & x[:, 12]
+    return np.column_stack([outer, inner, inner & (x[:, 2] | x[:, 19]), 0 * outer])
+
+
+def test_a_short_rule_is_found_and_the_search_stops_by_itself():
+    asked = []
+    result = sl.explain(lambda x: asked.append(len(x)) or two_terms(x), 60, goal="rule")
+    assert result.formula == "(x8 AND x51) OR (x3 AND x17 AND NOT x40)"
+    assert (result.verdict, result.noise, result.error) == ("confirmed", 0, 0)
+    assert result.runs == sum(asked) < 500
+    assert min(asked) > 0
+    assert result.interval == pytest.approx((0, 1 - 0.025 ** (1 / result.audit_rows)))
+    assert {suspect.name for suspect in result.suspects[:2]} == {"x8", "x51"}
+
+
+def test_noise_is_found_out_and_seen_through():
+    result = sl.explain(noisy(two_terms, 0.1), 60, goal="rule")
+    assert result.verdict == "confirmed"
+    assert 0.04 < result.noise < 0.18
+    assert (result.rule(x := fresh(60)) == two_terms(x)).all()
+
+
+def test_a_parity_among_many_inputs():
+    result = sl.explain(lambda x: x[:, 10:100:9].sum(axis=1) % 2, 200, goal="rule")
+    assert result.formula == " XOR ".join(f"x{i}" for i in range(10, 100, 9))
+
+
+def test_a_term_that_random_rows_never_meet():
+    result = sl.explain(lambda x: x[:, :14].all(axis=1) | (x[:, 20] & x[:, 21]), 30, goal="rule")
+    assert len(result.relevant) == 16
+
+
+@pytest.mark.slow
+def test_a_table_without_a_pattern_is_enumerated():
+    table = seeded(1).integers(2, size=256)
+    box = lambda x: table[x[:, 5:13] @ (1 << np.arange(8))]  # noqa: E731
+    result = sl.explain(box, 25, goal="rule")
+    assert result.verdict == "confirmed"
+    assert (result.rule(x := fresh(25)) == box(x)).all()
+
+
+def test_a_rule_without_a_short_formula_is_learned_as_a_diagram():
+    box = lambda x: x[:, 2:26].sum(axis=1) % 5 < 2  # noqa: E731
+    result = sl.explain(box, 30, goal="rule", budget=12_000)
+    assert result.verdict == "confirmed"
+    assert result.formula is None and "too large to read" in str(result)
+    for p in (0.1, 0.5, 0.9):
+        assert (result.rule(x := fresh(30, p=p)) == box(x)).all()
+
+
+@pytest.mark.parametrize("goal", ["rule", "cause"])
+def test_one_search_serves_several_outputs(goal):
+    result = sl.explain(nested, 20, goal=goal)
+    assert [output.formula for output in result.outputs][:2] == [
+        "x0 AND NOT x5",
+        "x0 AND NOT x5 AND x9 AND x12",
+    ]
+    assert (result.rule(x := fresh(20)) == nested(x)).all()
+    assert result.verdict == "confirmed" and result.runs < 500
+    assert result.to_dict()["outputs"][3]["formula"] == "FALSE"
+
+
+def test_options_and_constraints_are_kept():
+    options = {"opt": ["O0", "O1", "O2", "O3"], "cc": ["gcc", "clang", "icc"]}
+    space = sl.InputSpace(12, options, require=["x0 => x1", "cc=icc => !x2"])
+
+    def box(x):
+        assert space.valid(x).all()
+        return x[:, 0] & (x[:, 14] | x[:, 15]) & (1 - x[:, 2])
+
+    result = sl.explain(box, space, goal="rule")
+    assert result.verdict == "confirmed"
+    assert (result.rule(x := space.sample(2000, seeded(0))) == box(x)).all()
+    assert "opt in {O2, O3}" in result.formula
+
+
+def test_only_candidates_are_asked():
+    candidates = fresh(60, 400)
+    allowed = {row.tobytes() for row in candidates}
+
+    def box(x):
+        assert all(row.tobytes() in allowed for row in x)
+        return two_terms(x)
+
+    result = sl.explain(box, 60, goal="rule", candidates=candidates)
+    assert (result.rule(candidates) == two_terms(candidates)).all()
+
+
+def test_rows_that_cannot_be_tested_are_not_taken_as_passes():
+    box = lambda x: np.where(x[:, 1] & x[:, 2], np.nan, x[:, 4] | x[:, 7])  # noqa: E731
+    assert sl.explain(box, 15, goal="rule").formula == "x4 OR x7"
+
+
+@pytest.mark.parametrize(
+    ("answer", "reason"),
+    [
+        (lambda n, rng: rng.integers(2, size=n), "coin flips"),
+        (lambda n, rng: np.ones(n), "the same answer"),
+        (lambda n, rng: np.full(n, np.nan), "could be tested"),
+    ],
+)
+def test_a_senseless_box_gets_no_rule(answer, reason):
+    rng = seeded(0)
+    result = sl.explain(lambda x: answer(len(x), rng), 30, goal="rule")
+    assert (result.verdict, result.formula, result.relevant) == ("none", None, [])
+    assert reason in result.reason and result.runs < 1000
+
+
+@pytest.mark.parametrize("budget", [1, 5, 40, 150])
+def test_a_budget_is_never_passed(budget):
+    result = sl.explain(two_terms, 60, goal="rule", budget=budget)
+    assert result.runs <= budget
+    error = (result.rule(x := fresh(60)) != two_terms(x)).mean()
+    assert result.interval[0] <= error <= result.interval[1]
+    assert result.verdict != "confirmed" or error == 0
+
+
+def test_few_inputs_are_all_run():
+    seen = set()
+    box = lambda x: seen.update(map(bytes, x)) or x[:, 0] ^ (x[:, 1] & x[:, 2])  # noqa: E731
+    result = sl.explain(box, 3, goal="rule")
+    assert seen == set(map(bytes, cube(3))) and "every row was run" in result.reason
+
+
+def test_telling_the_same_runs_again_resumes_the_search():
+    first, rows = sl.Explainer(20, "rule"), []
+    while not first.done:
+        rows.append(first.ask(3)[::-1])
+        first.tell(rows[-1], nested(rows[-1]))
+    again = sl.Explainer(20, "rule")
+    again.tell(x := np.concatenate(rows), nested(x))
+    assert again.done
+    assert again.result().to_dict() == first.result().to_dict()
+
+
+def test_rows_that_were_not_asked_for_count():
+    explainer = sl.Explainer(60, "rule")
+    explainer.tell(x := fresh(60, 300), two_terms(x))
+    result = explainer.result()
+    assert (result.verdict, result.interval) == ("likely", (0, 1))
+    assert result.relevant == ["x3", "x8", "x17", "x40", "x51"]
+
+
+def test_answers_must_be_bits_of_one_width():
+    with pytest.raises(InputError, match="0 or 1"):
+        sl.explain(lambda x: x[:, :3] * 0.5, 8, goal="rule")
+    explainer = sl.Explainer(20, "rule")
+    explainer.tell(x := explainer.ask(2), nested(x))
+    with pytest.raises(InputError, match="4 outputs"):
+        explainer.tell(x, nested(x)[:, :2])
