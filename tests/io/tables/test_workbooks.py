@@ -41,7 +41,7 @@ def test_the_first_sheet_that_is_no_cover_is_read(book):
 def test_a_sheet_is_chosen_wherever_a_table_is_read(book):
     assert np.array_equal(read_table(book, sheet="runs").x, read_table(book, sheet=2).x)
     assert read_names(f"{book}:sheet=Names") == ("debug", "use cache")
-    assert read_matrix(f"{book}:sheet=Signs").shape == (2, 2)
+    assert read_matrix(f"{book}:sheet=Signs").signs.tolist() == [[1, -1], [-1, 1]]
     with pytest.raises(InputError, match="Did you mean Runs"):
         read_table(book, sheet="Run")
 

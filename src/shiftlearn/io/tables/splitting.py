@@ -17,7 +17,6 @@ from shiftlearn.core.tables.grid import Block, Spellings
 _LONGEST_CELL = 1 << 25
 # Below these, loading pyarrow and setting up its columns cost more than its speed saves.
 _FEW_CELLS, _FEW_ROWS = 100_000, 100
-_LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], dtype=np.uint64)
 
 
 class Splitter:
@@ -86,12 +85,9 @@ class Splitter:
 def _split_regular(text: str, separator: str, width: int, spellings: Spellings) -> Array | None:
     """None unless each line is one row of `width` cells, which csv would split the same way."""
     content = text.encode()
-    raw = np.frombuffer(content, dtype=np.uint8)
-    # Where every cell is one character, the bytes are the array, and there is nothing to parse.
-    marks = (separator * (width - 1) + "\n").encode() * (len(content) // (2 * width))
-    if len(content) == 2 * len(marks) and content[1::2] == marks and content[::2].isalnum():
-        return raw[::2].reshape(-1, width).T.astype(np.int32, order="C")
-    rows = np.count_nonzero(raw == ord("\n")) + (text[-1:] != "\n")
+    if '"' not in text and (ids := _split_bits(content, separator, width, spellings)) is not None:
+        return ids
+    rows = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")) + (text[-1:] != "\n")
     if rows < _FEW_ROWS or rows * width < _FEW_CELLS or _is_padded(text, separator):
         return None
     import pyarrow as pa
@@ -117,18 +113,42 @@ def _split_regular(text: str, separator: str, width: int, spellings: Spellings) 
     return ids
 
 
+def _split_bits(content: bytes, separator: str, width: int, spellings: Spellings) -> Array | None:
+    """None unless every cell is one letter, or else one of two short words.
+
+    On such a table, pyarrow and the numbering of its texts took two to three times as long.
+    """
+    raw, row = np.frombuffer(content, np.uint8), (separator * (width - 1) + "\n").encode()
+    first = content[: content.find(b"\n")].split(separator.encode())
+    if content[-1:] != b"\n" or not all(word.isalnum() and len(word) <= 8 for word in first):
+        return None
+    rows, odd = divmod(len(raw), 2 * width)
+    if not odd and content[1::2] == row * rows and content[::2].isalnum():
+        return raw[::2].reshape(-1, width).T.astype(np.int32, order="C")
+    if len(words := list(set(first))) != 2:
+        return None
+    ends = np.flatnonzero((raw == row[0]) | (raw == row[-1]))
+    if raw.take(ends).tobytes() != row * (len(ends) // width):
+        return None
+    # The eight bytes before each cell's end, as one number.
+    tails = np.ndarray(len(raw), ">u8", bytes(8) + content, strides=1)[ends]
+    lengths = np.diff(ends, prepend=-1)
+    one, other = (
+        (lengths == len(word) + 1) & (tails & (1 << 8 * len(word)) - 1 == int.from_bytes(word))
+        for word in words
+    )
+    if not (one | other).all():
+        return None
+    a, b = spellings.ids(word.decode() for word in words)
+    return np.asarray(a + (b - a) * other.reshape(-1, width).T.astype(np.int32, order="C"))
+
+
 def _numbered(cells: Any, spellings: Spellings) -> Array:
-    """The ids of a pyarrow array of texts. Most columns hold just two short words."""
+    """The ids of a pyarrow array of texts."""
     _, offsets, data = cells.buffers()
-    starts, letters = np.frombuffer(offsets, np.int32, len(cells) + 1), data.to_pybytes()
-    lengths = starts[1:] - starts[:-1]
-    if lengths.max() <= 8:
-        windows = np.ndarray(len(letters) + 1, "<u8", letters + bytes(8), strides=1)
-        keys = windows[starts[:-1]] & _LOW_BYTES.take(lengths)
-        other = keys != keys[0]
-        if not (other & (keys != keys[second := other.argmax()])).any():
-            a, b = spellings.ids(cells[row].as_py().strip(" \t") for row in (0, second))
-            return np.asarray(a + (b - a) * other.astype(np.int32))
+    lengths = np.diff(np.frombuffer(offsets, np.int32, len(cells) + 1))
+    if (lengths == 1).all() and (letters := data.to_pybytes()).isalnum():
+        return np.frombuffer(letters, dtype=np.uint8)
     coded = cells.dictionary_encode()
     numbers = spellings.ids(text.strip(" \t") for text in coded.dictionary.to_pylist())
     return numbers.take(np.frombuffer(coded.indices.buffers()[1], np.int32, len(coded)))
