@@ -16,8 +16,6 @@ from zlib_ng import gzip_ng, zlib_ng
 
 from shiftlearn.core.atomic import PathLike, write_bytes
 from shiftlearn.core.errors import InputError
-from shiftlearn.core.errors import at_line as at_line
-from shiftlearn.core.errors import excerpt as excerpt
 from shiftlearn.core.limits import MAX_FILE_BYTES
 from shiftlearn.io.pinned import pinned_content
 

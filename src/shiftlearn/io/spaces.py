@@ -10,11 +10,11 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Bits, seeded
-from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.errors import InputError, at_line, notice, suggest
 from shiftlearn.core.limits import require_inputs
 from shiftlearn.core.space.conditions import quoted, split_names
 from shiftlearn.core.space.inputs import InputSpace
-from shiftlearn.io.files import at_line, ending, read_json, read_text
+from shiftlearn.io.files import ending, read_json, read_text
 from shiftlearn.io.tables.names import read_names
 
 SpaceLike = int | PathLike | Sequence[str] | InputSpace

@@ -14,9 +14,8 @@ from shiftlearn.blackbox.run.command import Command
 from shiftlearn.blackbox.run.runs import FOLDER, Task
 from shiftlearn.core.atomic import write_bytes
 from shiftlearn.core.bits import Bits
-from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.errors import InputError, excerpt, notice, suggest
 from shiftlearn.core.space.inputs import InputSpace
-from shiftlearn.io.files import excerpt
 
 _ENVIRONMENT_BYTES = 200_000  # well inside what every system allows
 _LISTS = ("{on}", "{off}")

@@ -8,12 +8,11 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.errors import InputError, at_line, excerpt, notice
 from shiftlearn.core.limits import require_gates, require_inputs
 from shiftlearn.functions.netlist import AND, Netlist
 from shiftlearn.io.circuits.claims import whole_number, within
 from shiftlearn.io.circuits.ordering import topological_order
-from shiftlearn.io.files import at_line, excerpt
 
 _SYMBOL = re.compile(r"([ilobcjf])(\d{1,18})[ \t]+(.+)", re.ASCII)
 

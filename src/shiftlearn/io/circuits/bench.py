@@ -7,11 +7,10 @@ from functools import partial
 import numpy as np
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.errors import InputError, suggest
+from shiftlearn.core.errors import InputError, at_line, excerpt, suggest
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import FALSE, TRUE, Netlist
 from shiftlearn.io.circuits.signals import Logic, Signals, buffer
-from shiftlearn.io.files import at_line, excerpt
 
 _NAME = r"[^\s(),=]+"
 _PORT = re.compile(rf"(INPUT|OUTPUT)\s*\(\s*({_NAME})\s*\)", re.IGNORECASE)

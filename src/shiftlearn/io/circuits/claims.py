@@ -3,8 +3,7 @@
 from collections.abc import Callable
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.errors import InputError
-from shiftlearn.io.files import at_line, excerpt
+from shiftlearn.core.errors import InputError, at_line, excerpt
 
 
 def whole_number(word: str, path: PathLike, line: int) -> int:

@@ -3,12 +3,11 @@
 import re
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.errors import notice
+from shiftlearn.core.errors import at_line, excerpt, notice
 from shiftlearn.core.limits import require_gates, require_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.circuits.claims import whole_number, within
-from shiftlearn.io.files import at_line, excerpt
 
 # Feature-model tools name variables in comments, and mark those that they made up with $.
 _NAME = re.compile(r"c\s+([1-9]\d{0,8})\$?\s+(.+)", re.ASCII)

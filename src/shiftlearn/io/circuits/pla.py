@@ -4,13 +4,12 @@ import re
 from dataclasses import dataclass, field
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.errors import notice
+from shiftlearn.core.errors import at_line, excerpt, notice
 from shiftlearn.core.limits import MAX_INPUTS, require_gates, require_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import FALSE, Netlist
 from shiftlearn.io.circuits.blif_syntax import wire_cube
 from shiftlearn.io.circuits.claims import whole_number, within
-from shiftlearn.io.files import at_line, excerpt
 
 _SYNONYMS = str.maketrans("243", "-1~", " \t|")
 _NOT_INPUT, _NOT_OUTPUT = re.compile("[^01-]"), re.compile("[^01~-]")

@@ -4,14 +4,14 @@ import re
 from collections.abc import Callable
 
 from shiftlearn.core.atomic import PathLike
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.errors import InputError, at_line, notice
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.circuits.aiger import parse_aiger
 from shiftlearn.io.circuits.bench import parse_bench
 from shiftlearn.io.circuits.blif import parse_blif
 from shiftlearn.io.circuits.dimacs import parse_dimacs
 from shiftlearn.io.circuits.pla import parse_pla
-from shiftlearn.io.files import as_text, at_line, ending, opened
+from shiftlearn.io.files import as_text, ending, opened
 
 Parser = Callable[[str, PathLike], Netlist]
 

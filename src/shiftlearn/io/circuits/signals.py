@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from shiftlearn.core.atomic import PathLike
+from shiftlearn.core.errors import at_line, excerpt
 from shiftlearn.core.limits import require_gates, require_inputs
 from shiftlearn.functions.builder import NetlistBuilder
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.circuits.claims import within
 from shiftlearn.io.circuits.ordering import topological_order
-from shiftlearn.io.files import at_line, excerpt
 
 # Wires a gate from the literals of its operands.
 Logic = Callable[[NetlistBuilder, list[int]], int]

@@ -5,14 +5,13 @@ from functools import partial
 from pathlib import Path
 
 from shiftlearn.core.atomic import PathLike, write_bytes
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.errors import InputError, excerpt, notice
 from shiftlearn.functions.base import BooleanFunction, Function, RealFunction
 from shiftlearn.functions.netlist import Netlist
 from shiftlearn.io.exports import hardware
 from shiftlearn.io.exports.naming import Names
 from shiftlearn.io.exports.numbers import numeric_source
 from shiftlearn.io.exports.python import python_source
-from shiftlearn.io.files import excerpt
 from shiftlearn.io.outputs import resolve_outputs
 from shiftlearn.io.saved import save_function
 from shiftlearn.io.targets import TargetLike

@@ -9,11 +9,10 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
-from shiftlearn.core.errors import InputError, notice, suggest
+from shiftlearn.core.errors import InputError, at_line, excerpt, notice, suggest
 from shiftlearn.core.tables import words
 from shiftlearn.core.tables.grid import Column
 from shiftlearn.core.tables.vocabulary import MANY, Value, indicator
-from shiftlearn.io.files import at_line, excerpt
 from shiftlearn.io.tables import inputs
 from shiftlearn.io.tables.cells import Cells
 

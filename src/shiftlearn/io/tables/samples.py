@@ -4,9 +4,9 @@ import numpy as np
 
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
+from shiftlearn.core.errors import at_line
 from shiftlearn.core.tables.words import guarded
 from shiftlearn.io.circuits.pla import parse_rows
-from shiftlearn.io.files import at_line
 from shiftlearn.io.tables.writer import csv_line
 
 _UNKNOWN = str.maketrans("-~", "??")

@@ -14,11 +14,10 @@ from numpy.typing import ArrayLike
 from shiftlearn.core import registry
 from shiftlearn.core.atomic import PathLike
 from shiftlearn.core.bits import Array
-from shiftlearn.core.errors import InputError, notice
+from shiftlearn.core.errors import InputError, at_line, excerpt, notice
 from shiftlearn.core.spec import build, parse_spec
 from shiftlearn.core.tables import words
 from shiftlearn.functions.base import BooleanFunction
-from shiftlearn.io.files import at_line, excerpt
 from shiftlearn.io.tables.layout import find_layout
 from shiftlearn.io.tables.sheet import table_text
 from shiftlearn.io.targets import resolve_target

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from shiftlearn.core.errors import InputError
-from shiftlearn.io.files import excerpt
+from shiftlearn.core.errors import InputError, excerpt
 
 _SETTINGS = (
     "pytest.toml",
