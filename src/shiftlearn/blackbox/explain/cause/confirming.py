@@ -21,14 +21,16 @@ from shiftlearn.blackbox.explain.cause.rows import Rows
 from shiftlearn.core.bits import Array, Rng, seeded
 
 # By Ville's inequality, coin flips reach odds of K with a chance of at most 1 / K. One literal is
-# asked for less, since every further run would be a large part of its search.
-_ODDS_OVER_CHANCE, _ODDS_OVER_CHANCE_FOR_ONE = 2000, 120
+# asked for less, since every further run would be a large part of its search. So is a flaky box,
+# where only a quarter of the prior is left to mislead.
+_ODDS_OVER_CHANCE, _ODDS_FOR_ONE, _ODDS_IF_FLAKY = 2000, 170, 100
 # The odds left to rivals. A box that has never passed inside the term is rarely a noisy one.
-_DOUBT, _DOUBT_IF_EXACT = 0.002, 0.02
+_DOUBT, _DOUBT_IF_EXACT = 0.015, 0.02
 _REDRAWS, _REDRAWS_FOR_ONE = 3, 2
 _REDRAWN_SHARE = 0.2  # of the other inputs, which must differ from each earlier failure inside
 _REPEAT_CREDIT = 1 / 3  # what any other fresh failure counts for; small spaces have no others
 _CONTEXTS = 8
+_DOUBLE_DUTY = 1.3  # the preference for a row that also hunts for another cause
 _UNTESTABLE_TRIES = 4  # after which a demand that cannot be tested is dropped
 _REPEATS_OF_A_PASS = 3
 
@@ -75,9 +77,9 @@ class Trial:
         while True:
             rivals, odds = self._rivals()
             if rivals:
-                yield self._against(rivals, odds, rng)
-            # Evidence grows fastest when failures and passes are balanced.
-            elif self.posterior.rates.failures <= self.posterior.rates.passes:
+                yield self._against(rivals, odds, rng, failing)
+            # Evidence grows fastest when half of the runs are inside the term.
+            elif self._fits(self.posterior.rows).mean() <= 0.5:
                 yield self._best(self._inside(rng))
             else:
                 ways = self._literals.excluded(self.term)
@@ -157,8 +159,10 @@ class Trial:
         return np.flatnonzero(runs & (history.tally(history.trusted) < _REPEATS_OF_A_PASS))
 
     def _evidence_missing(self) -> bool:
-        odds = _ODDS_OVER_CHANCE_FOR_ONE if len(self.term) == 1 and self._exact() else None
-        return self.posterior.evidence(self.term) < math.log(odds or _ODDS_OVER_CHANCE)
+        odds = _ODDS_FOR_ONE if len(self.term) == 1 and self._exact() else _ODDS_OVER_CHANCE
+        if len(self.term) > 1 and self.history.flaky():
+            odds = _ODDS_IF_FLAKY
+        return self.posterior.evidence(self.term) < math.log(odds)
 
     def _exact(self) -> bool:
         return not (self.history.passed & self._fits(self.history.rows)).any()
@@ -203,18 +207,20 @@ class Trial:
     def _witness(self, variable: int, value: int, rng: Rng, failing: Array | None) -> Array:
         """A row that breaks the term by this value alone, and is not known to fail."""
         history = self.history
-        first = [self.smallest()] if failing is None else [failing, self.smallest()]
-        contexts = np.concatenate([first, self._detours(self.rows.loose(2, rng), rng)])
+        redrawn = self._detours(self.rows.loose(2, rng), rng)
+        contexts = np.concatenate([[self.smallest()], redrawn])
+        if failing is not None:
+            contexts = np.concatenate([[failing], redrawn, contexts[:1]])
         earlier = history.rows[self._broken_by(history.rows) == variable]
-        rows = np.concatenate(
-            [self._breaking(variable, value, contexts, rng), earlier, contexts[:0]]
-        )
+        rows = np.concatenate([self._breaking(variable, value, contexts, rng), earlier])
         if not len(rows):
             rows = self._breaking(variable, value, self.rows.loose(_CONTEXTS, seeded(0)), seeded(0))
         if not len(rows):
             return self.smallest()
-        failures = [history.failed[history.of_row(row)].sum() for row in rows]
-        return self._best(rows[np.array(failures) == min(failures)])
+        runs = np.array([history.of_row(row) for row in rows])
+        repeats = history.repeats_needed(history.open & self._fits(history.rows))
+        wear = 2 * (runs & history.failed).sum(axis=1) + (runs.sum(axis=1) >= repeats)
+        return self._best(rows[wear == wear.min()])
 
     def _separating(self, rival: Term, rng: Rng) -> Array:
         """Rows on which exactly one of the term and the rival holds."""
@@ -232,11 +238,15 @@ class Trial:
         kept: Array = rows[apart & ~self._literals.covered(rows, self.history.causes)]
         return kept
 
-    def _against(self, rivals: list[Term], odds: Array, rng: Rng) -> Array:
+    def _against(self, rivals: list[Term], odds: Array, rng: Rng, failing: Array | None) -> Array:
         """The row on which the term and the greatest odds of rivals disagree."""
         strongest = rivals[odds.argmax()]
-        rows = np.concatenate([self._separating(strongest, rng), self._inside(rng)])
+        ways = set(self._literals.excluded(self.term)) - set(self._literals.excluded(strongest))
+        witnesses = [self._witness(*way, rng, failing) for way in sorted(ways)[:_CONTEXTS]]
+        known = [*witnesses, self.smallest(), self._failures()[0]]
+        rows = np.concatenate([known, self._separating(strongest, rng), self._inside(rng)])
         apart = self._literals.holds(rows, rivals) != self._literals.holds(rows, [self.term])
-        gain = (apart @ odds) * rng.uniform(0.7, 1, len(rows))  # so that a batch is varied
+        gain = (apart @ odds) * rng.uniform(0.8, 1, len(rows))  # so that a batch is varied
+        gain[: len(witnesses)] *= _DOUBLE_DUTY
         row: Array = rows[self.obstacles.worth(rows, gain).argmax()]
         return row

@@ -1,5 +1,6 @@
 """The runs so far, and which of their failures are still to be explained."""
 
+import math
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from shiftlearn.blackbox.explain.cause.literals import Literals, Term
 from shiftlearn.core.bits import Array
 
+_MISSED_CAUSE = 0.16  # the chance that the repeats of a row all miss a flaky cause
 _FOLLOWED = 20  # suspects after each run
 
 
@@ -72,10 +74,16 @@ class History:
         """Whether some row has both failed and passed."""
         return bool(self.tally(self.failed)[self.passed].any())
 
-    def inside_rate(self) -> float:
-        """How often the confirmed causes strike, drawn a little towards a half."""
-        failures = (self.failed & self.explained).sum()
-        return float((failures + 0.5) / (failures + (self.passed & self.explained).sum() + 1))
+    def failure_rate(self, runs: Array) -> float:
+        """Drawn a little towards a half."""
+        failures = (self.failed & runs).sum()
+        return float((failures + 0.5) / (failures + (self.passed & runs).sum() + 1))
+
+    def repeats_needed(self, inside: Array) -> int:
+        """How often a row must pass to be clear of a cause as flaky as that of these runs."""
+        if not (self.passed & inside).any():
+            return 1
+        return math.ceil(math.log(_MISSED_CAUSE) / math.log(1 - self.failure_rate(inside)))
 
 
 @dataclass

@@ -18,7 +18,8 @@ _NOISE_RATE, _FIRST_CAUSE_RATE = 0.05, 0.35
 _WEAKER_CAUSE = 0.8  # a further cause is taken to strike this share as often as the known ones
 _REAL, _DISMISSED = 1.5, -2.8  # log odds
 _DISMISSED_IF_GIVEN = -8.0  # the user has seen it fail
-_MISSED_CAUSE = 0.12  # the chance that a probe's repeats all miss a flaky cause
+_HUNT_A_LITERAL, _HUNT_A_SURPRISE, _LONGEST_HUNT = 2.2, 9, 36
+_SCATTERED = 0.2  # how far from a half the share of inputs that differ may be
 _MOST_PROBES, _MOST_COMBINATIONS = 32, 2000
 # The shares of switches on in random rows. Uneven ones meet large causes.
 _DENSITIES = (0.5, 0.7, 0.5, 0.3, 0.5, 0.9, 0.5, 0.1)
@@ -31,10 +32,15 @@ class Leads:
     real: Array
     undecided: Array
     dismissed: Array
+    odds: Array  # the log odds that a cause holds on the row
 
 
 def leads(history: History, given: Array | None) -> Leads:
-    rate = _WEAKER_CAUSE * history.inside_rate() if history.causes else _FIRST_CAUSE_RATE
+    rate = (
+        _WEAKER_CAUSE * history.failure_rate(history.explained)
+        if history.causes
+        else _FIRST_CAUSE_RATE
+    )
     noise = min(_NOISE_RATE, rate / 4)
     # The first failure drew attention to the row, and is no evidence for it.
     odds = (history.tally(history.failed) - 1) * math.log(rate / noise)
@@ -44,7 +50,7 @@ def leads(history: History, given: Array | None) -> Leads:
         floor[history.of_row(given)] = _DISMISSED_IF_GIVEN
     runs = history.failed & ~history.explained
     real, dismissed = runs & (odds >= _REAL), runs & (odds <= floor)
-    return Leads(real, runs & ~real & ~dismissed, dismissed)
+    return Leads(real, runs & ~real & ~dismissed, dismissed, odds)
 
 
 class Probes:
@@ -73,20 +79,23 @@ class Probes:
             if not literals.covered(row, causes)[0]:
                 self.rows.append(row[0])
 
+    def runs(self) -> Array:
+        """Which runs were of a probe."""
+        runs = np.zeros(len(self._history), dtype=bool)
+        for row in self.rows:
+            runs |= self._history.of_row(row)
+        return runs
+
     def unfinished(self) -> Iterator[Array]:
         """Each probe, once for every run that it still needs."""
         history = self._history
-        repeats = math.log(_MISSED_CAUSE) / math.log(1 - history.inside_rate())
-        needed = math.ceil(repeats) if (history.passed & history.explained).any() else 1
         done = [(history.of_row(row) & history.trusted).sum() for row in self.rows]
-        for turn in range(needed):
+        for turn in range(history.repeats_needed(history.explained)):
             yield from (row for row, runs in zip(self.rows, done, strict=True) if runs <= turn)
 
     def still_fails(self, found: Leads) -> bool | None:
         """Whether the failing row fails without the confirmed causes, if that is known."""
-        runs = np.zeros(len(self._history), dtype=bool)
-        for row in self.rows:
-            runs |= self._history.of_row(row)
+        runs = self.runs()
         if (runs & found.real).any():
             return True
         unknown = (runs & found.undecided).any() or next(self.unfinished(), None) is not None
@@ -108,3 +117,19 @@ def random_rows(
         gain = np.array([0.5 ** history.of_row(row).sum() for row in drawn])
         gain *= np.linspace(1, 0.8, len(drawn))
         yield drawn[obstacles.worth(drawn, gain, curiosity=0.5).argmax()]
+
+
+def random_rows_due(history: History, failing: Array, named: int) -> int:
+    """How many random rows to try, in case a cause does not hold on the failing row.
+
+    The hunt is kept in proportion to the search. It is longer where the box has shown that it has
+    several causes, or one that needs an input off.
+    """
+    literals, causes = history.literals, history.causes
+    size = sum(len(literals.allowed(term)) for term in causes)
+    all_on = failing[: literals.switches].all()
+    due = _HUNT_A_LITERAL * (size - 1) + _HUNT_A_SURPRISE * (len(causes) - all_on)
+    # Runs since the last cause was `named` count, if they are far from the failing row and from its opposite.
+    apart = (history.rows != failing).mean(axis=1)
+    scattered = (abs(apart - 0.5) <= _SCATTERED) & (np.arange(len(history)) >= named)
+    return round(min(due, _LONGEST_HUNT) - (scattered & ~history.explained).sum())

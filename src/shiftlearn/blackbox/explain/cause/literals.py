@@ -17,7 +17,7 @@ Term: TypeAlias = tuple[int, ...]
 
 ALWAYS = 0  # the literal that pads terms to one width
 _ALL_SETS_UP_TO, _ALL_PAIRS_UP_TO = 7, 16  # values of an option; other sets take several literals
-_PREFERENCE_FOR_ON = 1.05  # where constraints make them one, `maven` reads better than `NOT gradle`
+_PREFERENCE_FOR_ON = 1.001  # where they are the same thing, `maven` beats `NOT gradle`
 
 
 class Literals:

@@ -15,6 +15,10 @@ MOST_LITERALS = 64
 _MOST_PARTICLES, _FEWEST_PARTICLES = 128, 24
 _CELLS_A_STEP = 600_000  # particles times literals, which sets the time that a step takes
 _SIZE_DECAY = 1.5  # the prior of k literals falls as this power: large causes stay within reach
+# A large cause and a flaky one both give many passes. Once a box is seen to be flaky, each literal
+# costs this factor more, or the search would creep along in the belief that the cause is large.
+_SIZE_FACTOR_IF_FLAKY = 0.65
+_EMPTY_WEIGHT = 0.1  # of a failure that needs nothing, against one that needs one literal
 _LEAST_LITERAL_COST = 0.3  # among few inputs too, each literal lowers the prior by this factor
 _REUSED_SHARE = 0.25  # causes overlap, so this much weight goes to the literals of known ones
 _BASE_STEPS, _STEPS_A_LITERAL, _STEPS_AFTER_SURPRISE = 3, 2, 16
@@ -32,25 +36,19 @@ class Posterior:
         if reused := list(term_of(literal for term in known for literal in term)):
             self._weight[reused] += _REUSED_SHARE * count / len(reused)
         self._log_weight = np.log(self._weight, where=self._weight > 0, out=0 * self._weight)
-        # A size's prior is shared by the terms of that size which hold on one failing row.
-        k = np.arange(1, MOST_LITERALS + 1)
-        self._size_prior = np.maximum(np.arange(MOST_LITERALS + 1), 1.0) ** -_SIZE_DECAY
-        self._size_prior[0] *= 0.1
-        self._size_prior /= self._size_prior.sum()
-        growth = self._size_prior[1:] / self._size_prior[:-1] * k / np.maximum(count - k + 1, 1)
-        self._growth = np.append(np.minimum(growth, _LEAST_LITERAL_COST), 0)
-        self._log_prior = np.log(self._size_prior[0] * np.cumprod([1, *self._growth[:-1]]))
         size = np.clip(_CELLS_A_STEP // len(self._weight), _FEWEST_PARTICLES, _MOST_PARTICLES)
         self.terms = np.zeros((size, 0), dtype=np.intp)
-        self._seen: Array | None = None  # each particle's likelihood at the last update
+        self._seen: Array | None = None  # each particle's score at the last update
 
-    def update(self, rows: Array, failed: Array) -> None:
+    def update(self, rows: Array, failed: Array, flaky: bool = False) -> None:
         """Take all the rows that count now, of which at least one failed."""
+        self._set_size_prior(_SIZE_FACTOR_IF_FLAKY if flaky else 1.0)
         self._take(rows, failed)
         if self._seen is None:
             self._draw_from_prior()
-            self._seen = np.ones(len(self.terms))
-        weights = self.rates.likelihood[self._cells(self.terms)] / self._seen
+            self._seen = self._prior(self.terms)
+        change = self.score(self.terms) - self._seen
+        weights = np.exp(change - change.max())
         weights /= weights.sum()
         alive = 1 / (weights**2).sum() / len(weights)
         marks = (self._rng.random() + np.arange(len(weights))) / len(weights)
@@ -66,9 +64,12 @@ class Posterior:
         held = np.bincount(self.terms.ravel(), minlength=len(self.chance)) / len(self.terms)
         self.chance = np.where(held > 0.5, held, np.minimum(self.chance, 0.5))
         self.chance[ALWAYS] = 0
-        cells = self._cells(self.terms)
-        self._seen = self.rates.likelihood[cells]
-        self.inside, self.outside = self.rates.expected(cells)
+        self._seen = self.score(self.terms)
+        self.inside, self.outside = self.rates.expected(self._cells(self.terms))
+
+    def size(self) -> float:
+        """The median number of literals."""
+        return float(np.median(np.count_nonzero(self.terms, axis=1)))
 
     def risk(self) -> Array:
         """For each variable and value, the chance that the term excludes it."""
@@ -84,8 +85,7 @@ class Posterior:
     def score(self, terms: Sequence[Term] | Array) -> Array:
         """The log of each term's prior times its likelihood."""
         terms = padded(terms)
-        prior = self._log_prior[np.count_nonzero(terms, axis=1)] + self._log_weight[terms].sum(1)
-        return np.asarray(prior + np.log(self.rates.likelihood[self._cells(terms)]))
+        return np.asarray(self._prior(terms) + np.log(self.rates.likelihood[self._cells(terms)]))
 
     def evidence(self, term: Term) -> float:
         """The log odds of a term, charged for its choice, against a box that ignores its inputs."""
@@ -121,6 +121,19 @@ class Posterior:
         listed = np.exp(self.score(terms) - self.score([term]))
         order = np.argsort(-listed, kind="stable")
         return [terms[i] for i in order], listed[order]
+
+    def _set_size_prior(self, factor: float) -> None:
+        """The prior of a size is shared by the terms of that size which hold on one failing row."""
+        k = np.arange(1, MOST_LITERALS + 1)
+        sizes = np.array([_EMPTY_WEIGHT, *(factor ** (k - 1) / k**_SIZE_DECAY)])
+        self._size_prior = sizes / sizes.sum()
+        growth = sizes[1:] / sizes[:-1] * k / np.maximum(len(self.literals.sizes) - k + 1, 1)
+        self._growth = np.append(np.minimum(growth, _LEAST_LITERAL_COST), 0)
+        self._log_prior = np.log(self._size_prior[0] * np.cumprod([1, *self._growth[:-1]]))
+
+    def _prior(self, terms: Array) -> Array:
+        sizes = np.count_nonzero(terms, axis=1)
+        return np.asarray(self._log_prior[sizes] + self._log_weight[terms].sum(axis=1))
 
     def _take(self, rows: Array, failed: Array) -> None:
         if len(rows) > MOST_ROWS:  # keep the latest of each outcome, so that rare failures stay

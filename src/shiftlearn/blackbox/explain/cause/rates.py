@@ -8,15 +8,16 @@ from shiftlearn.core.bits import Array
 
 _INSIDE_RATES = (0.95, 0.85, 0.7, 0.5, 0.3, 0.12)
 _OUTSIDE_RATES = (0.02, 0.06, 0.15, 0.3, 0.5)
-_LEAST_CONTRAST = 1.6  # the inside rate over the outside rate, for a term to be a cause at all
+_CLEAR_CONTRAST, _LEAST_CONTRAST = 5, 1.6  # the inside rate over the outside rate
 # Most of the prior is on an exact box, which so pays almost nothing for the allowance. Failures
 # outside a term are noise, or the work of causes that are not yet known.
 _PRIOR = (
     (0.74, [(1.0, 0.0)]),
-    (0.10, [(inside, 0.0) for inside in _INSIDE_RATES]),
+    (0.128, [(inside, 0.0) for inside in _INSIDE_RATES]),
     (0.06, [(1.0, outside) for outside in _OUTSIDE_RATES]),
     (0.04, [(0.98, 0.02), (0.95, 0.05), (0.88, 0.12)]),
-    (0.06, [(a, b) for a in _INSIDE_RATES for b in _OUTSIDE_RATES if a > _LEAST_CONTRAST * b]),
+    (0.03, [(a, b) for a in _INSIDE_RATES for b in _OUTSIDE_RATES if a > _CLEAR_CONTRAST * b]),
+    (0.002, [(a, b) for a in _INSIDE_RATES for b in _OUTSIDE_RATES if a > _LEAST_CONTRAST * b]),
 )
 _INSIDE, _OUTSIDE = np.array([pair for _, pairs in _PRIOR for pair in pairs]).T
 _WEIGHT = np.array([share / len(pairs) for share, pairs in _PRIOR for _ in pairs])
@@ -33,7 +34,8 @@ class Rates:
         self._of_failures = _WEIGHT * _INSIDE**f * _OUTSIDE ** (failures - f)
         self._of_passes = (1 - _INSIDE) ** p * (1 - _OUTSIDE) ** (passes - p)
         table = np.maximum(self._of_failures @ self._of_passes.T, 1e-290)
-        table[0] *= 1e-12  # a term that covers no failure explains nothing
+        # The prior draws a failing row, and then a term that holds on it.
+        table *= np.maximum(f / failures, 1e-12)
         self.likelihood = table.ravel()  # by `cell`, the sum of `steps` over the rows covered
 
     def steps(self, failed: Array) -> Array:

@@ -25,6 +25,14 @@ from shiftlearn.core.bits import Array, Bits, Rng, seeded
 
 _MOST_REPLAYED = 1000  # of a longer table, the earlier rows are taken in at one go
 _SETTLED = 0.2  # the trial takes over when no row splits off this share of the particles
+_PLAUSIBLE_SIZE, _FLAKINESS_CHECKS = (
+    4,
+    4,
+)  # a repeat for each further literal that a cause seems to have
+_DRY_SPELL, _SURELY_REAL = (
+    3,
+    8.0,
+)  # passes in a row, after which a lead of lower log odds is retried
 _SURE = 0.6  # the chance from which repairs and detours leave an input alone
 _GIVEN_ROW_TRIES, _GIVEN_ROW_UNTESTED = 20, 5
 _UNTESTED_IN_A_ROW = 40
@@ -32,8 +40,6 @@ _ALWAYS_FAILS = 24  # runs, after which a box that has never passed is taken to 
 _FIRST_HUNT, _RUNS_A_ROW = 100, 8  # without a budget: runs to find a failure, in a small space too
 _PATIENCE_A_BIT, _LEAST_PATIENCE = 30, 80  # runs for one cause, by the bits that name an input
 _PATIENCE_IF_EXACT = 4  # times as many, while no row has both failed and passed
-# The hunt for a further cause takes this share of the runs so far, less a few, up to a limit.
-_HUNT_SHARE, _HUNT_ALLOWANCE, _LONGEST_HUNT = 0.3, 5, 32
 
 
 class CauseSearch(Strategy):
@@ -47,7 +53,7 @@ class CauseSearch(Strategy):
         self._given = None if brief.failing is None else literals.values(brief.failing[None])[0]
         self._openers = self._opening_rows()
         self._checking = False  # whether the first run after a resume is still to come
-        self._announced = 0
+        self._announced = self._hunt = 0
         self._begin_cause()
         self._review()
 
@@ -172,13 +178,17 @@ class CauseSearch(Strategy):
         )
         if self.searching:
             posterior = self._posterior
-            posterior.update(history.rows[history.open], history.failed[history.open])
+            posterior.update(
+                history.rows[history.open], history.failed[history.open], history.flaky()
+            )
             self._leader = term = posterior.leader(self._leader)
             if term and term not in self._trials:
                 parts = history, self.rows, self.obstacles, posterior
                 self._trials[term] = Trial(term, len(history), *parts)
             if term and not self.watch.halt and self._trials[term].confirmed():
                 history.confirm(term)
+                named = self._trials[term].since
+                self._hunt = hunting.random_rows_due(history, self._failing_row(), named)
                 self._begin_cause()
                 self._review()
                 return
@@ -233,11 +243,15 @@ class CauseSearch(Strategy):
         return None
 
     def _hunt_is_short(self) -> bool:
-        """Whether more random rows are due, in case a cause does not hold on the failing row."""
-        due = min(_HUNT_SHARE * self._began - _HUNT_ALLOWANCE, _LONGEST_HUNT, 2 * self.rows.count)
-        if len(self.history) - self._began >= round(due):
-            return False
-        return next(self._random_rows(seeded(0)), None) is not None
+        due = min(self._hunt, 2 * self.rows.count)
+        return self._hunted() < due and next(self._random_rows(seeded(0)), None) is not None
+
+    def _hunted(self) -> int:
+        """The runs since the last cause that were neither probes nor repeats of a failure."""
+        history = self.history
+        aimed = history.tally(history.failed) > 0
+        aimed[history.failed & (history.twin == np.arange(len(history)))] = False
+        return int((~aimed & ~self._probes.runs())[self._began :].sum()) if self._probes else 0
 
     def _check_again(self) -> bool:
         tested = not self.history.untested[-_GIVEN_ROW_UNTESTED:].all()
@@ -278,7 +292,7 @@ class CauseSearch(Strategy):
         history, runs = self.history, self.leads.undecided
         runs = runs & (history.tally(history.untested) < _GIVEN_ROW_UNTESTED)
         if self._probes and len(history.causes) >= self.brief.causes:
-            runs = runs & sum(map(history.of_row, self._probes.rows), runs & False)
+            runs = runs & self._probes.runs()
         yield from history.rows[np.unique(history.twin[runs])]
         if self._probes:
             yield from self._probes.unfinished()
@@ -288,6 +302,7 @@ class CauseSearch(Strategy):
         return hunting.random_rows(self.history, self.rows, self.obstacles, rng, turn)
 
     def _narrowing(self, rng: Rng, out: list[Array]) -> Iterator[Array]:
+        yield from self._repeats()
         while row := self._most_telling(rng, out):
             yield row[0]
         if not self._leader:  # the failure seems to need nothing, so look for a pass
@@ -299,6 +314,19 @@ class CauseSearch(Strategy):
         ].any()
         failing = self._failing_row() if alone and not last else None
         yield from islice(self._trials[self._leader].demands(rng, failing), 10_000)
+
+    def _repeats(self) -> Iterator[Array]:
+        """A failing row to run again, where many passes may be due to flakiness or to noise."""
+        history = self.history
+        failures = np.flatnonzero(history.failed & ~history.explained & ~self.leads.dismissed)
+        repeats = history.failed.sum() - len(np.unique(history.twin[history.failed]))
+        if not history.flaky():
+            if repeats < min(self._posterior.size() - _PLAUSIBLE_SIZE, _FLAKINESS_CHECKS):
+                yield history.rows[failures[-1]]
+        elif history.causes and history.passed[-_DRY_SPELL:].all():
+            doubted = self.leads.real & (self.leads.odds < _SURELY_REAL)
+            if (doubted == self.leads.real).all():
+                yield history.rows[doubted.argmax()]
 
     def _most_telling(self, rng: Rng, out: list[Array]) -> list[Array]:
         """The best row to narrow the term down, or none if the particles agree."""

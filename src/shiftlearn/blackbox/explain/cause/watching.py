@@ -37,7 +37,7 @@ class Watch:
             history.trusted[self._start :] = False
 
     def suspicious(self) -> bool:
-        return len(self._streak()) >= _SUSPICIOUS_STREAK
+        return len(self._streak()) >= _SUSPICIOUS_STREAK * (1 + self._flaky_before())
 
     def control(self, among: Array, answer: float | None = None) -> Array | None:
         """A row that gave `answer`, or else broke the streak. It is one of the runs `among`."""
@@ -48,6 +48,11 @@ class Watch:
             return None
         row: Array = history.rows[runs[history.tally(history.y == 1 - answer)[runs].argmin()]]
         return row
+
+    def _flaky_before(self) -> bool:
+        """Whether a row had given both answers before the streak, which makes streaks longer."""
+        history, before = self._history, np.arange(len(self._history)) < self._start
+        return bool(history.tally(history.failed & before)[history.passed & before].any())
 
     def _streak(self) -> Array:
         return self._start + np.flatnonzero(~self._history.untested[self._start :])
