@@ -8,6 +8,7 @@ from shiftlearn.blackbox.explain.cause.rates import entropy
 from shiftlearn.core.bits import Array, Rng
 
 _ANCHORS, _ORDERS = 3, 24
+_RELUCTANCE = 6.0  # in log risk
 _SHARES = np.linspace(0.2, 0.8, 13)
 
 
@@ -51,6 +52,8 @@ def _leaving(posterior: Posterior, anchor: Array, count: int, shuffle: float, rn
     others = ((anchor + shift) % literals.sizes).astype(np.int16)
     blur = shuffle * rng.random((count, 1)) * rng.standard_normal(others.shape)
     keys = np.log(posterior.risk()[variables, others] + 1e-12) + blur
+    if posterior.monotone:  # a switch that is turned on may bring in another cause
+        keys += _RELUCTANCE * ((others == 1) & (variables < literals.switches))
     ranks = np.empty(others.shape, dtype=np.intp)
     np.put_along_axis(ranks, keys.argsort(axis=1), variables, axis=1)
     terms = posterior.terms[literals.holds(anchor[None], posterior.terms)[0]]

@@ -23,16 +23,17 @@ from shiftlearn.core.bits import Array, Rng, seeded
 # By Ville's inequality, coin flips reach odds of K with a chance of at most 1 / K. One literal is
 # asked for less, since every further run would be a large part of its search. So is a flaky box,
 # where only a quarter of the prior is left to mislead.
-_ODDS_OVER_CHANCE, _ODDS_FOR_ONE, _ODDS_IF_FLAKY = 2000, 170, 100
-# The odds left to rivals. A box that has never passed inside the term is rarely a noisy one.
-_DOUBT, _DOUBT_IF_EXACT = 0.015, 0.02
+_ODDS_OVER_CHANCE, _ODDS_FOR_ONE, _ODDS_IF_FLAKY = 2000, 170, 50
+_DOUBT = 0.02  # the odds left to all rivals together, of which only one can be right
 _REDRAWS, _REDRAWS_FOR_ONE = 3, 2
 _REDRAWN_SHARE = 0.2  # of the other inputs, which must differ from each earlier failure inside
 _REPEAT_CREDIT = 1 / 3  # what any other fresh failure counts for; small spaces have no others
 _CONTEXTS = 8
 _DOUBLE_DUTY = 1.3  # the preference for a row that also hunts for another cause
 _UNTESTABLE_TRIES = 4  # after which a demand that cannot be tested is dropped
-_REPEATS_OF_A_PASS = 3
+_PASSES_FIRST = 2  # repeats of each pass inside, before a failure is repeated
+_MOST_REPEATS = 4
+_SMALL_STEP = 2  # inputs by which an untestable row differs from a tested one, to be to blame
 
 
 @dataclass(eq=False)
@@ -69,9 +70,13 @@ class Trial:
         """
         if self._smallest_unshown():
             yield self.smallest()
-        yield from self.history.rows[self._unrepeated_passes()[:1]]
+        for run in self._unrepeated_passes()[:1]:
+            if self.history.of_row(self.history.rows[run]).sum() < _MOST_REPEATS:
+                yield self.history.rows[run]
+        last = self._unpaired_redraw()
         for _ in range(math.ceil(self._redraws_missing())):
-            yield self._best(self._inside(rng))
+            yield (row := self._best(self._inside(rng, opposite=last)))
+            last = row if last is None else None
         for variable, value in self._unshown():
             yield self._witness(variable, value, rng, failing)
         while True:
@@ -120,7 +125,7 @@ class Trial:
         for variable, value in self._literals.excluded(self.term):
             runs = broken == variable
             same = runs & (history.rows[:, variable] == value)
-            if (same & history.untested).sum() >= _UNTESTABLE_TRIES:
+            if (same & self._dead_ends()).sum() >= _UNTESTABLE_TRIES:
                 continue
             if same.any() or self._exists(variable, value):
                 shown = (runs & history.passed)[self.since :].any()
@@ -151,12 +156,16 @@ class Trial:
         return not (self.history.failed[runs].any() or untestable)
 
     def _unrepeated_passes(self) -> Array:
-        """Until some row has done both, a pass inside may mean that the term lacks a literal."""
+        """Until some row has done both, a pass inside means that the term lacks a literal.
+
+        These are the runs to repeat: the passes and failures inside, the least repeated first.
+        """
         history = self.history
-        runs = history.passed & self._fits(history.rows)
-        if not runs.any() or history.flaky():
+        if self._exact() or history.flaky():
             return np.zeros(0, dtype=np.intp)
-        return np.flatnonzero(runs & (history.tally(history.trusted) < _REPEATS_OF_A_PASS))
+        runs = np.flatnonzero(history.open & self._fits(history.rows))
+        wear = history.tally(history.trusted)[runs] + _PASSES_FIRST * history.failed[runs]
+        return runs[np.argsort(wear, kind="stable")]
 
     def _evidence_missing(self) -> bool:
         odds = _ODDS_FOR_ONE if len(self.term) == 1 and self._exact() else _ODDS_OVER_CHANCE
@@ -170,21 +179,40 @@ class Trial:
     def _rivals(self) -> tuple[list[Term], Array]:
         """The rivals and their odds, or none if those that can be told apart are weak enough."""
         terms, odds = self.posterior.rivals(self.term)
-        history, allowed = self.history, _DOUBT_IF_EXACT if self._exact() else _DOUBT
+        history = self.history
         differs = self._literals.holds(history.rows, terms) != self._fits(history.rows)[:, None]
         told_apart = differs[history.open].any(axis=0)
-        blocked = differs[history.untested & ~history.explained].sum(axis=0) >= _UNTESTABLE_TRIES
+        blocked = differs[self._dead_ends()].sum(axis=0) >= 2
         odds[blocked & ~told_apart] = 0
         doubt = odds[told_apart].sum()
         for i in np.flatnonzero(~told_apart & ~blocked):
-            if terms[i] not in self._separable and doubt <= allowed:
+            if terms[i] not in self._separable and doubt <= _DOUBT:
                 self._separable[terms[i]] = bool(len(self._separating(terms[i], seeded(0))))
             odds[i] *= self._separable.get(terms[i], True)
             doubt += odds[i]
-        return (terms if doubt > allowed else []), odds
+        return (terms if doubt > _DOUBT else []), odds
 
-    def _inside(self, rng: Rng) -> Array:
-        rows = self.rows.meeting(self.rows.loose(_CONTEXTS, rng), self.term, rng)
+    def _dead_ends(self) -> Array:
+        """Untestable runs so near to a tested row that going round is hopeless."""
+        runs = self.history.untested & ~self.history.explained
+        if runs.any():
+            runs[runs] = self.obstacles.distance(self.history.rows[runs]) <= _SMALL_STEP
+        return np.asarray(runs)
+
+    def _unpaired_redraw(self) -> Array | None:
+        """Redraws come in opposite pairs, so that no missing literal can hold on both by luck."""
+        history, size = self.history, self._literals.switches
+        fresh = history.rows[self.since :][history.failed[self.since :]]
+        fresh = fresh[self._fits(fresh)]
+        share = np.delete(fresh, self._own, axis=1)[:, :size].sum(axis=1) / max(size, 1)
+        redraws = fresh[abs(share - 0.5) < 0.5 - _REDRAWN_SHARE]
+        return redraws[-1] if len(redraws) % 2 else None
+
+    def _inside(self, rng: Rng, opposite: Array | None = None) -> Array:
+        rows, sizes = self.rows.loose(_CONTEXTS, rng), self._literals.sizes
+        if opposite is not None:
+            rows[0] = (opposite + 1 + rows[0] % np.maximum(sizes - 1, 1)) % sizes
+        rows = self.rows.meeting(rows, self.term, rng)
         rows = self.rows.placed(self._detours(rows, rng), rng, self._avoided(), self._own)
         return rows[fits] if (fits := self._fits(rows)).any() else self._failures()
 
@@ -226,7 +254,7 @@ class Trial:
         """Rows on which exactly one of the term and the rival holds."""
         found = [self.history.rows[:0]]
         for held, broken in ((self.term, rival), (rival, self.term)):
-            contexts = np.concatenate([self.smallest()[None], self.rows.loose(1, rng)])
+            contexts = np.array([self.smallest(), self._failures()[0], *self.rows.loose(1, rng)])
             needed = set(self._literals.excluded(held))
             for variable, value in set(self._literals.excluded(broken)) - needed:
                 rows = self.rows.meeting(contexts, held, rng)

@@ -14,7 +14,6 @@ from shiftlearn.functions.dnf import Dnf
 from shiftlearn.plots.page import Section
 
 _MOST_SUSPECTS, _SUSPECTS_SHOWN = 20, 6
-_CLEARED = 0.01  # the chance below which an input counts as ruled out
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,9 @@ class CauseExplanation(Explanation):
             them = "these causes" if len(self.causes) > 1 else "this cause"
             outcome = "still fails, so there is another" if self.still_fails else "passes"
             lines.append(("Others", f"without {them}, the failing row {outcome}"))
-        if self.verdict == "confirmed" and self.ruled_out:
-            lines.append(("Ruled out", f"the other {self.ruled_out:,} inputs are not needed"))
+        if self.ruled_out:
+            them = "these causes need" if len(self.causes) > 1 else "this cause needs"
+            lines.append(("Ruled out", f"{them} none of the other {self.ruled_out:,} inputs"))
         elif self.verdict != "confirmed" and self.suspects:
             ranked = (f"{s.name} {s.probability:.0%}" for s in self.suspects[:_SUSPECTS_SHOWN])
             lines.append(("Suspects", ", ".join(ranked)))
@@ -161,7 +161,7 @@ def findings(
         reproducer=None if row is None else _on(history, row),
         rates=FailureRates(shares[0], shares[1], len(sides[0]), len(sides[1])),
         still_fails=still_fails,
-        ruled_out=int((suspicion < _CLEARED).sum()) if terms else 0,
+        ruled_out=len(literals.names) - len(read) if verdict == "confirmed" else 0,
         untested=int(history.untested.sum()),
         row=row,
         history=history,

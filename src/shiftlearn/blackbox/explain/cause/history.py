@@ -9,6 +9,7 @@ from shiftlearn.blackbox.explain.cause.literals import Literals, Term
 from shiftlearn.core.bits import Array
 
 _MISSED_CAUSE = 0.16  # the chance that the repeats of a row all miss a flaky cause
+_STEADY_REPEATS, _STEADY_FACTOR = 4, 0.15
 _FOLLOWED = 20  # suspects after each run
 
 
@@ -73,6 +74,37 @@ class History:
     def flaky(self) -> bool:
         """Whether some row has both failed and passed."""
         return bool(self.tally(self.failed)[self.passed].any())
+
+    def repeats(self) -> int:
+        """How many answers were of a row that had been answered before."""
+        twins = self.twin[self.failed | self.passed]
+        return len(twins) - len(np.unique(twins))
+
+    def steady(self) -> bool:
+        """Whether the box has shown that a row always gives the same answer."""
+        return not self.flaky() and (bool(self.causes) or self.repeats() >= _STEADY_REPEATS)
+
+    def flakiness(self) -> float:
+        """A factor on the prior that a cause can miss. Rows that repeat their answer lower it."""
+        return 1.0 if self.flaky() else _STEADY_FACTOR ** max(self.repeats() - 1, 0)
+
+    def of_one_cause(self) -> Array:
+        """The open runs, less the failures that cannot share a cause with the smallest one.
+
+        In a steady box those are no noise, and would only blur the inference of this cause.
+        """
+        runs = self.open
+        failures = np.flatnonzero(runs & self.failed)
+        on = self.rows[failures, : self.literals.switches].sum(axis=1)
+        every = np.arange(len(self.literals.weight))
+        missed = ~self.literals.met(self.rows[runs & self.passed], every)
+        shared = np.ones(len(every), dtype=bool)
+        for run in failures[np.argsort(on, kind="stable")]:
+            both = shared & self.literals.met(self.rows[run : run + 1], every)[0]
+            runs[run] = (missed & both).any(axis=1).all()
+            if runs[run]:
+                shared = both
+        return runs
 
     def failure_rate(self, runs: Array) -> float:
         """Drawn a little towards a half."""

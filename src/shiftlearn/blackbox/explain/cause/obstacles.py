@@ -11,6 +11,8 @@ from shiftlearn.core.bits import Array, Rng
 
 _SETTLED_SHARE = 0.7  # of the particles, which agree with a term on the rows so far
 _SETTLED_EVIDENCE = 0.0  # low, since a wrong obstacle costs only a detour
+_RECENT, _TOLERATED = 8, 2  # each further miss among the recent runs halves the length of a step
+_HALVINGS, _COMPARED = _RECENT - _TOLERATED, 100
 
 
 class Obstacles:
@@ -53,7 +55,7 @@ class Obstacles:
             return rows
         variants = [rows]
         if (tested := np.flatnonzero(~history.untested)).size:
-            borrowed = rng.random(rows.shape) < np.sqrt(rng.random((len(rows), 1)))
+            borrowed = rng.random(rows.shape) < 1 - 0.5 ** rng.uniform(0, _HALVINGS, (len(rows), 1))
             borrowed[:, keep] = False
             variants.append(np.where(borrowed, history.rows[rng.choice(tested, len(rows))], rows))
         if self._posterior:
@@ -68,6 +70,21 @@ class Obstacles:
             variants.append(probes)
         return np.concatenate(variants)
 
+    def failed_on(self, rows: Array) -> Array:
+        """Whether each row has been tried, and could never be tested."""
+        history = self._history
+        if not history.untested.any():
+            return np.zeros(len(rows), dtype=bool)
+        tries = [history.untested[history.of_row(row)] for row in rows]
+        return np.array([len(runs) > 0 and runs.all() for runs in tries], dtype=bool)
+
+    def distance(self, rows: Array) -> Array:
+        """In how many inputs each row differs from the nearest that was tested, or 0 if none was."""
+        tested = self._history.rows[~self._history.untested][-_COMPARED:]
+        if not len(tested):
+            return np.zeros(len(rows))
+        return np.array([(tested != row).sum(axis=1).min() for row in rows])
+
     def worth(self, rows: Array, gain: Array, curiosity: float = 0.0) -> Array:
         """What each row is expected to bring, if `gain` is what it brings where it can be tested.
 
@@ -76,6 +93,9 @@ class Obstacles:
         if not self._history.untested.any():
             return gain
         chance = np.where(self._rows.literals.covered(rows, self.known), 0.02, 1.0)
+        # Where obstacles are too many to learn one by one, keep close to rows that were tested.
+        if (misses := self._history.untested[-_RECENT:].sum() - _TOLERATED) > 0:
+            chance *= np.exp(-self.distance(rows) / max(rows.shape[1] * 0.5**misses, 1)) + 1e-30
         for i, row in enumerate(rows):
             if (runs := self._history.of_row(row)).any() and self._history.untested[runs].all():
                 chance[i] *= 0.1 ** runs.sum()

@@ -17,10 +17,11 @@ _CELLS_A_STEP = 600_000  # particles times literals, which sets the time that a 
 _SIZE_DECAY = 1.5  # the prior of k literals falls as this power: large causes stay within reach
 # A large cause and a flaky one both give many passes. Once a box is seen to be flaky, each literal
 # costs this factor more, or the search would creep along in the belief that the cause is large.
-_SIZE_FACTOR_IF_FLAKY = 0.65
+_SIZE_FACTOR_IF_FLAKY = 0.55
 _EMPTY_WEIGHT = 0.1  # of a failure that needs nothing, against one that needs one literal
 _LEAST_LITERAL_COST = 0.3  # among few inputs too, each literal lowers the prior by this factor
 _REUSED_SHARE = 0.25  # causes overlap, so this much weight goes to the literals of known ones
+_OFF_IF_MONOTONE = 0.1
 _BASE_STEPS, _STEPS_A_LITERAL, _STEPS_AFTER_SURPRISE = 3, 2, 16
 _SURPRISE = 0.15  # an answer is one if it leaves under this share of the particles alive
 _RIVALS_LISTED = 400
@@ -35,15 +36,21 @@ class Posterior:
         self._weight = literals.weight.copy()
         if reused := list(term_of(literal for term in known for literal in term)):
             self._weight[reused] += _REUSED_SHARE * count / len(reused)
+        # Where every known cause needs only switches on, the next is likely to be the same.
+        off = (literals.variable < literals.switches) & ~literals.allows[:, 1]
+        self.monotone = bool(reused) and not off[reused].any()
+        self._weight[off & self.monotone] *= _OFF_IF_MONOTONE
         self._log_weight = np.log(self._weight, where=self._weight > 0, out=0 * self._weight)
         size = np.clip(_CELLS_A_STEP // len(self._weight), _FEWEST_PARTICLES, _MOST_PARTICLES)
         self.terms = np.zeros((size, 0), dtype=np.intp)
         self._seen: Array | None = None  # each particle's score at the last update
 
-    def update(self, rows: Array, failed: Array, flaky: bool = False) -> None:
+    def update(
+        self, rows: Array, failed: Array, flakiness: float = 1.0, flaky: bool = False
+    ) -> None:
         """Take all the rows that count now, of which at least one failed."""
         self._set_size_prior(_SIZE_FACTOR_IF_FLAKY if flaky else 1.0)
-        self._take(rows, failed)
+        self._take(rows, failed, flakiness)
         if self._seen is None:
             self._draw_from_prior()
             self._seen = self._prior(self.terms)
@@ -135,13 +142,13 @@ class Posterior:
         sizes = np.count_nonzero(terms, axis=1)
         return np.asarray(self._log_prior[sizes] + self._log_weight[terms].sum(axis=1))
 
-    def _take(self, rows: Array, failed: Array) -> None:
+    def _take(self, rows: Array, failed: Array, flakiness: float) -> None:
         if len(rows) > MOST_ROWS:  # keep the latest of each outcome, so that rare failures stay
             age = np.where(failed, failed[::-1].cumsum()[::-1], (~failed)[::-1].cumsum()[::-1])
             kept = np.sort(np.argsort(age, kind="stable")[:MOST_ROWS])
             rows, failed = rows[kept], failed[kept]
         self.rows, self.failed = rows, failed
-        self.rates = Rates(int(failed.sum()), int((~failed).sum()))
+        self.rates = Rates(int(failed.sum()), int((~failed).sum()), flakiness)
         self._steps = self.rates.steps(failed)
         self._met = np.ascontiguousarray(self.literals.met(rows, np.arange(len(self._weight))).T)
         self._live = np.flatnonzero(self._met[:, failed].any(axis=1) & (self._weight > 0))

@@ -28,10 +28,12 @@ MOST_ROWS = 700  # past this, the likelihood of a poor term is below what a floa
 class Rates:
     """A term enters the likelihood only by how many failures and passes it covers."""
 
-    def __init__(self, failures: int, passes: int) -> None:
+    def __init__(self, failures: int, passes: int, flakiness: float) -> None:
+        """`flakiness` scales the prior of every inside rate below 1."""
         self.failures, self.passes = failures, passes
         f, p = np.arange(failures + 1)[:, None], np.arange(passes + 1)[:, None]
-        self._of_failures = _WEIGHT * _INSIDE**f * _OUTSIDE ** (failures - f)
+        weight = _WEIGHT * np.where(_INSIDE < 1, max(flakiness, 1e-12), 1)
+        self._of_failures = weight * _INSIDE**f * _OUTSIDE ** (failures - f)
         self._of_passes = (1 - _INSIDE) ** p * (1 - _OUTSIDE) ** (passes - p)
         table = np.maximum(self._of_failures @ self._of_passes.T, 1e-290)
         # The prior draws a failing row, and then a term that holds on it.

@@ -25,20 +25,19 @@ from shiftlearn.core.bits import Array, Bits, Rng, seeded
 
 _MOST_REPLAYED = 1000  # of a longer table, the earlier rows are taken in at one go
 _SETTLED = 0.2  # the trial takes over when no row splits off this share of the particles
-_PLAUSIBLE_SIZE, _FLAKINESS_CHECKS = (
-    4,
-    4,
-)  # a repeat for each further literal that a cause seems to have
+_PLAUSIBLE_SIZE = 4  # each further literal that a cause seems to have calls for a repeat
 _DRY_SPELL, _SURELY_REAL = (
     3,
     8.0,
 )  # passes in a row, after which a lead of lower log odds is retried
+_KNOWN_WORTH = 0.1  # of a row whose answer is all but known
 _SURE = 0.6  # the chance from which repairs and detours leave an input alone
 _GIVEN_ROW_TRIES, _GIVEN_ROW_UNTESTED = 20, 5
 _UNTESTED_IN_A_ROW = 40
 _ALWAYS_FAILS = 24  # runs, after which a box that has never passed is taken to ignore its inputs
 _FIRST_HUNT, _RUNS_A_ROW = 100, 8  # without a budget: runs to find a failure, in a small space too
 _PATIENCE_A_BIT, _LEAST_PATIENCE = 30, 80  # runs for one cause, by the bits that name an input
+_FOCUS_A_BIT = 8  # runs, after which a search for one cause takes in every failure again
 _PATIENCE_IF_EXACT = 4  # times as many, while no row has both failed and passed
 
 
@@ -121,8 +120,8 @@ class CauseSearch(Strategy):
 
     def result(self) -> CauseExplanation:
         reason = self._ending
-        guess = self._leader if self.searching and not reason else None
-        if guess and self.history.flaky() and self._posterior.evidence(guess) < 0:
+        guess = self._leader if self.searching and not self.watch.halt else None
+        if guess and (reason or self.history.flaky()) and self._posterior.evidence(guess) < 0:
             guess = None  # no better than chance
         still_fails = self._probes.still_fails(self.leads) if self._probes else None
         return findings(
@@ -178,8 +177,9 @@ class CauseSearch(Strategy):
         )
         if self.searching:
             posterior = self._posterior
+            runs = history.of_one_cause() if self._can_focus() else history.open
             posterior.update(
-                history.rows[history.open], history.failed[history.open], history.flaky()
+                history.rows[runs], history.failed[runs], history.flakiness(), history.flaky()
             )
             self._leader = term = posterior.leader(self._leader)
             if term and term not in self._trials:
@@ -193,6 +193,15 @@ class CauseSearch(Strategy):
                 self._review()
                 return
         self._ending = self._reason_to_stop()
+
+    def _can_focus(self) -> bool:
+        """Shrinking a failing row isolates one cause if causes need only switches on."""
+        history = self.history
+        shrinking = self._failing_row()[: self.literals.switches].all() and not history.causes
+        in_time = len(history) - self._began < _FOCUS_A_BIT * math.log2(
+            2 * len(self.literals.sizes)
+        )
+        return history.steady() and in_time and bool(shrinking or self._posterior.monotone)
 
     def _reason_to_stop(self) -> str | None:
         history, brief = self.history, self.brief
@@ -319,9 +328,11 @@ class CauseSearch(Strategy):
         """A failing row to run again, where many passes may be due to flakiness or to noise."""
         history = self.history
         failures = np.flatnonzero(history.failed & ~history.explained & ~self.leads.dismissed)
-        repeats = history.failed.sum() - len(np.unique(history.twin[history.failed]))
         if not history.flaky():
-            if repeats < min(self._posterior.size() - _PLAUSIBLE_SIZE, _FLAKINESS_CHECKS):
+            if (
+                not history.steady()
+                and history.repeats() < self._posterior.size() - _PLAUSIBLE_SIZE
+            ):
                 yield history.rows[failures[-1]]
         elif history.causes and history.passed[-_DRY_SPELL:].all():
             doubted = self.leads.real & (self.leads.odds < _SURELY_REAL)
@@ -341,12 +352,12 @@ class CauseSearch(Strategy):
         rows = rows[~literals.covered(rows, causes)]
         holds = literals.holds(rows, posterior.terms)
         split = np.minimum(holds.mean(axis=1), 1 - holds.mean(axis=1))
-        if (
-            not (self.obstacles.worth(rows, split) >= _SETTLED * 0.5).any()
-            or split.max() < _SETTLED
-        ):
+        known = literals.covered(rows, self.obstacles.known) | self.obstacles.failed_on(rows)
+        if self.history.steady():
+            known |= [self.history.of_row(row).any() for row in rows]
+        if not (split[~known] >= _SETTLED).any():
             return []
-        gain = choosing.information(posterior, holds)
+        gain = choosing.information(posterior, holds) * np.where(known, _KNOWN_WORTH, 1)
         if out:
             gain *= choosing.novelty(
                 posterior, holds, literals.holds(np.array(out), posterior.terms)
