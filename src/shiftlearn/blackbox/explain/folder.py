@@ -6,6 +6,7 @@ from pathlib import Path
 
 from shiftlearn.blackbox.explain.session import Session
 from shiftlearn.blackbox.explain.strategy import Explanation
+from shiftlearn.blackbox.run.interrupts import uninterrupted
 from shiftlearn.core.atomic import write_bytes
 from shiftlearn.io.tables.writer import write_rows
 from shiftlearn.plots.page import Section, render_page
@@ -33,6 +34,7 @@ class Folder:
             columns = {**self._outcomes(), "_note": self._notes()}
             write_rows(self.path / "runs.csv", strategy.brief.space, strategy.x, columns)
 
+    @uninterrupted()
     def finish(self, result: Explanation) -> None:
         if not self._session.answers:
             return

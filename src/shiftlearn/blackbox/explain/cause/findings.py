@@ -14,6 +14,7 @@ from shiftlearn.functions.dnf import Dnf
 from shiftlearn.plots.page import Section
 
 _MOST_SUSPECTS, _SUSPECTS_SHOWN = 20, 6
+_WORTH_NAMING = 0.005  # less would be shown as 0%
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,11 @@ class CauseExplanation(Explanation):
         if self.ruled_out:
             them = "these causes need" if len(self.causes) > 1 else "this cause needs"
             lines.append(("Ruled out", f"{them} none of the other {self.ruled_out:,} inputs"))
-        elif self.verdict != "confirmed" and self.suspects:
+        if (
+            self.verdict != "confirmed"
+            and self.suspects
+            and self.suspects[0].probability >= _WORTH_NAMING
+        ):
             ranked = (f"{s.name} {s.probability:.0%}" for s in self.suspects[:_SUSPECTS_SHOWN])
             lines.append(("Suspects", ", ".join(ranked)))
         untested = f", of which {self.untested:,} could not be tested" * bool(self.untested)
@@ -145,7 +150,7 @@ def findings(
     tested = history.failed | history.passed
     sides = [history.failed[tested & side] for side in (inside, ~inside)]
     shares = [float(side.mean()) if len(side) else None for side in sides]
-    row = _smallest(history, inside if terms else tested & (not history.flaky()))
+    row = _smallest(history, inside if terms else tested & (not history.flaky() and not halted))
     read = sorted({variable for term in terms for variable in literals.allowed(term)})
     ranked = np.argsort(-suspicion, kind="stable")[: max(_MOST_SUSPECTS, len(read))]
     bits = [list(literals.as_bits(term).items()) for term in terms]

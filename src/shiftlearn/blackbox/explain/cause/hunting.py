@@ -129,7 +129,7 @@ def random_rows_due(history: History, failing: Array, named: int) -> int:
     size = sum(len(literals.allowed(term)) for term in causes)
     all_on = failing[: literals.switches].all()
     due = _HUNT_A_LITERAL * (size - 1) + _HUNT_A_SURPRISE * (len(causes) - all_on)
-    # Runs since the last cause was `named` count, if they are far from the failing row and from its opposite.
+    # Runs since the cause was `named` count, if far from the failing row and from its opposite.
     apart = (history.rows != failing).mean(axis=1)
     scattered = (abs(apart - 0.5) <= _SCATTERED) & (np.arange(len(history)) >= named)
     return round(min(due, _LONGEST_HUNT) - (scattered & ~history.explained).sum())

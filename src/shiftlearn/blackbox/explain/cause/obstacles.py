@@ -79,7 +79,7 @@ class Obstacles:
         return np.array([len(runs) > 0 and runs.all() for runs in tries], dtype=bool)
 
     def distance(self, rows: Array) -> Array:
-        """In how many inputs each row differs from the nearest that was tested, or 0 if none was."""
+        """In how many inputs each row differs from the nearest that was tested, if any was."""
         tested = self._history.rows[~self._history.untested][-_COMPARED:]
         if not len(tested):
             return np.zeros(len(rows))

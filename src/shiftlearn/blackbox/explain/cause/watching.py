@@ -29,9 +29,10 @@ class Watch:
             self._answer, self._start, self.halt = answer, len(history) - 1, None
         if not self.halt and (controls := self._controls_run()) and self._beyond_noise(controls):
             was, now = ("passed", "fail") if answer else ("failed", "pass")
+            change = "the box has stopped behaving" + ("" if answer else ", or the failure is gone")
             self.halt = (
-                f"the box has stopped behaving: rows that {was} before now {now}, "
-                f"{controls} times in a row, which its noise does not explain"
+                f"{change}: rows that {was} before now {now}, {controls} times in a row. Mend it "
+                "and resume, or start afresh with --restart"
             )
         if self.halt:
             history.trusted[self._start :] = False

@@ -1,0 +1,104 @@
+import csv
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import shiftlearn as sl
+
+NAMES = ["<b>&", "$(touch x)", *(f"f{i}" for i in range(10))]
+SCRIPT = """echo >> count
+[ -e fixed ] && exit 0
+n=0
+for a in "$@"; do case $a in '<b>&' | '$(touch x)') n=$((n + 1)) ;; esac; done
+[ $n != 2 ]
+"""
+COMMAND = ("explain", "--inputs", "names.txt", "--json")
+BOX = ("--", "sh", "box.sh", "{on}")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("names.txt").write_text("\n".join(NAMES))
+    Path("box.sh").write_text(SCRIPT)
+
+
+def runs_made():
+    return len(Path("count").read_text())
+
+
+def table(path):
+    with Path(path).open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_command_is_explained_resumed_and_found_fixed(cli):
+    cut_short = cli(*COMMAND, "--budget", 6, *BOX).json
+    assert cut_short["verdict"] != "confirmed" and cut_short["suspects"]
+    found = cli(*COMMAND, *BOX).json
+    assert (found["verdict"], found["reproducer"]) == ("confirmed", NAMES[:2])
+    assert found["rates"]["inside"] == 1 and found["rates"]["outside"] == 0
+    assert found["runs"] == runs_made() == len(table("explain-out/runs.csv"))
+    assert sl.target("explain-out/rule.json").terms == [[(0, 1), (1, 1)]]
+    page = Path("explain-out/report.html").read_text()
+    assert "&lt;b&gt;&amp;" in page and "<b>" not in page and "<img" in page
+
+    assert cli(*COMMAND, *BOX).json["runs"] == found["runs"] + 1 == runs_made()
+    assert subprocess.run(found["command"], shell=True).returncode == 1
+    assert not Path("x").exists()
+    Path("fixed").touch()
+    assert "failed before now pass" in cli(*COMMAND, *BOX).json["reason"]
+    assert table("explain-out/runs.csv")[-1]["label"] == ""
+
+
+def test_a_python_file_stands_in_for_the_command_and_resumes(cli):
+    Path("box.py").write_text(
+        "def f(x):\n    open('count', 'a').write('.' * len(x))\n    return x[:, 2] & x[:, 5]\n"
+    )
+    cli("explain", "box.py:function=f,d=9", "--budget", 5)
+    found = cli("explain", "box.py:function=f,d=9", "--json").json
+    assert (found["formula"], found["runs"]) == ("x2 AND x5", runs_made())
+
+
+def test_design_next_is_the_same_search_in_batches(cli):
+    Path("0.csv").write_text(",".join(f"f{i}" for i in range(12)) + ",label\n" + "1," * 12 + "1\n")
+    for turn in range(1, 9):
+        earlier = [word for i in range(turn) for word in ("--next", f"{i}.csv")]
+        found = cli("design", *earlier, "--budget", 6, "-o", f"{turn}.csv", "--json").json
+        rows = table(f"{turn}.csv")
+        assert len(rows) == 6
+        if found["done"]:
+            break
+        with Path(f"{turn}.csv").open("w") as file:
+            writer = csv.DictWriter(file, [*rows[0], "label"])
+            writer.writeheader()
+            writer.writerows(row | {"label": int(row["f1"] == row["f8"] == "1")} for row in rows)
+    assert (found["done"], found["verdict"], found["formula"]) == (True, "confirmed", "f1 AND f8")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (("--inputs", "names.txt"), "command"),
+        (BOX, "--inputs"),
+        (("--inputs", "names.txt", "--noise", 0.1, *BOX), "--noise"),
+        (("--inputs", "names.txt", "--causes", 0, *BOX), "causes"),
+    ],
+)
+def test_bad_input_runs_nothing(cli, words, message):
+    outcome = cli("explain", *words)
+    assert outcome.code == 2 and message in outcome.err and not Path("count").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("gcc"), reason="needs gcc")
+def test_the_flags_found_for_the_gcc_example_are_enough_and_all_needed(cli):
+    example = Path(__file__).parents[2] / "examples" / "gcc"
+    build = ["sh", example / "build-and-test.sh"]
+    words = ("--inputs", example / "flags.txt", "--causes", 1, "--json", "--", *build, "{on}")
+    flags = cli("explain", *words).json["reproducer"]
+    assert "-fstrict-aliasing" in flags and subprocess.run([*build, *flags]).returncode == 1
+    for flag in flags:
+        assert subprocess.run([*build, *(set(flags) - {flag})]).returncode == 0
