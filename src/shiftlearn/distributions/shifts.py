@@ -47,7 +47,12 @@ def named_shift(spec: Spec) -> AnyShift:
 
     def made(subject: Any, rng: Rng) -> Distribution | AdaptiveShift:
         context = (subject, rng) if "rng" in parameters else (subject,)
-        shift: Distribution | AdaptiveShift = build(recipe, spec, *context)
+        shift = build(recipe, spec, *context)
+        if not isinstance(shift, Distribution | AdaptiveShift):
+            raise InputError(f"'{spec}' must return a Distribution, not a {type(shift).__name__}")
+        d = subject.d if "target" in parameters else subject
+        if isinstance(shift, Distribution) and (found := getattr(shift, "d", None)) != d:
+            raise InputError(f"'{spec}' must return a distribution whose d is {d}, not {found}")
         return shift
 
     def draw(subject: Any, rng: Rng) -> Distribution:

@@ -126,6 +126,16 @@ def test_a_target_may_be_a_plain_callable_and_a_later_definition_wins():
     assert sl.target("bit:d=2")([[0, 1], [1, 0]]).tolist() == [1, 0]
 
 
+@pytest.mark.parametrize(
+    ("made", "message"),
+    [(None, "returned nothing"), ([0.5] * 4, "not a list"), (sl.Product([0.5]), "d is 4, not 1")],
+)
+def test_a_shift_that_returns_the_wrong_thing_is_told_so(made, message):
+    sl.register("shift", "wrong")(lambda d: made)
+    with pytest.raises(sl.InputError, match=message):
+        sl.distribution("wrong", 4)
+
+
 def test_a_learner_is_a_plugin_too(cli):
     Path("guess.py").write_text(
         "import shiftlearn as sl\n@sl.register('learner')\nclass Guess(sl.PacLearner):\n"
