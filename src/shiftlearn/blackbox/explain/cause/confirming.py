@@ -25,7 +25,10 @@ from shiftlearn.core.bits import Array, Rng, seeded
 # where only a quarter of the prior is left to mislead.
 _ODDS_OVER_CHANCE, _ODDS_FOR_ONE, _ODDS_IF_FLAKY = 2000, 170, 50
 _DOUBT = 0.02  # the odds left to all rivals together, of which only one can be right
-_REDRAWS, _REDRAWS_FOR_ONE = 3, 2
+# Where a cause often misses, a pass says little and the rivals left are those with a literal less.
+# A wrong term has several such, of which one is the truth, so their sum may be larger.
+_OFTEN_MISSES, _DOUBT_IF_SO = 0.7, 0.05
+_REDRAWS, _REDRAWS_IF_DEAR = 3, 2
 _REDRAWN_SHARE = 0.2  # of the other inputs, which must differ from each earlier failure inside
 _REPEAT_CREDIT = 1 / 3  # what any other fresh failure counts for; small spaces have no others
 _CONTEXTS = 8
@@ -88,7 +91,7 @@ class Trial:
                 yield self._best(self._inside(rng))
             else:
                 ways = self._literals.excluded(self.term)
-                yield self._witness(*ways[rng.integers(len(ways))], rng, None)
+                yield self._witness(*ways[rng.integers(len(ways))], rng, failing)
 
     def smallest(self) -> Array:
         """The row with as little on as the term, the constraints and the obstacles allow."""
@@ -148,7 +151,8 @@ class Trial:
         for i in np.flatnonzero(runs >= self.since):
             apart = (others[:i] != others[i]).sum(axis=1) >= _REDRAWN_SHARE * others.shape[1]
             credit += 1 if apart.all() else _REPEAT_CREDIT
-        return (_REDRAWS if len(self.term) > 1 else _REDRAWS_FOR_ONE) - round(credit, 6)
+        dear = len(self.term) == 1 or self._often_misses()
+        return (_REDRAWS_IF_DEAR if dear else _REDRAWS) - round(credit, 6)
 
     def _smallest_unshown(self) -> bool:
         runs = self.history.of_row(self.smallest())
@@ -173,12 +177,16 @@ class Trial:
             odds = _ODDS_IF_FLAKY
         return self.posterior.evidence(self.term) < math.log(odds)
 
+    def _often_misses(self) -> bool:
+        return self.history.flaky() and bool(self.posterior.inside.mean() < _OFTEN_MISSES)
+
     def _exact(self) -> bool:
         return not (self.history.passed & self._fits(self.history.rows)).any()
 
     def _rivals(self) -> tuple[list[Term], Array]:
         """The rivals and their odds, or none if those that can be told apart are weak enough."""
         terms, odds = self.posterior.rivals(self.term)
+        allowed = _DOUBT_IF_SO if self._often_misses() and len(self.term) > 1 else _DOUBT
         history = self.history
         differs = self._literals.holds(history.rows, terms) != self._fits(history.rows)[:, None]
         told_apart = differs[history.open].any(axis=0)
@@ -186,11 +194,11 @@ class Trial:
         odds[blocked & ~told_apart] = 0
         doubt = odds[told_apart].sum()
         for i in np.flatnonzero(~told_apart & ~blocked):
-            if terms[i] not in self._separable and doubt <= _DOUBT:
+            if terms[i] not in self._separable and doubt <= allowed:
                 self._separable[terms[i]] = bool(len(self._separating(terms[i], seeded(0))))
             odds[i] *= self._separable.get(terms[i], True)
             doubt += odds[i]
-        return (terms if doubt > _DOUBT else []), odds
+        return (terms if doubt > allowed else []), odds
 
     def _dead_ends(self) -> Array:
         """Untestable runs so near to a tested row that going round is hopeless."""
