@@ -21,10 +21,16 @@ def _sigmoid(z: Array) -> Array:
     return values
 
 
-def _normal_cdf(z: Array) -> Array:
+def _gelu(z: Array) -> Array:
     from scipy.special import ndtr
 
-    return np.asarray(ndtr(z))
+    return np.asarray(z * ndtr(z))
+
+
+def _gelu_slope(z: Array, value: Array) -> Array:
+    """Dividing recovers the normal distribution function, which is slow to compute again."""
+    below = np.divide(value, z, out=np.full_like(z, 0.5), where=z != 0)
+    return np.asarray(below + z * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5)
 
 
 ACTIVATIONS = {
@@ -32,9 +38,5 @@ ACTIVATIONS = {
     "tanh": Activation(np.tanh, lambda z, a: 1 - a * a, "Tanh"),
     "sigmoid": Activation(_sigmoid, lambda z, a: a * (1 - a), "Sigmoid"),
     "silu": Activation(lambda z: z * _sigmoid(z), lambda z, a: a + _sigmoid(z) * (1 - a), "SiLU"),
-    "gelu": Activation(
-        lambda z: z * _normal_cdf(z),
-        lambda z, a: _normal_cdf(z) + z * np.exp(-z * z / 2) / (2 * np.pi) ** 0.5,
-        "GELU",
-    ),
+    "gelu": Activation(_gelu, _gelu_slope, "GELU"),
 }

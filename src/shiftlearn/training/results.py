@@ -60,7 +60,7 @@ class TrainResult(Result):
             lr = self.settings["lr"]
             fate = f"diverged at step {self.steps:,}: the loss blew up"
             if self.dead:
-                fate = "is dead: no input changes its output, as when a layer's units all die"
+                fate = "is dead: no input changes its output, so its units died or saturated"
             advice = (
                 f" at learning rate {lr:g}. Try a lower --lr, such as {lr / 10:g}" if lr else ""
             )
