@@ -13,8 +13,8 @@ def amount(value: float, uncertainty: float = 0.0, signed: bool = False) -> str:
     >>> amount(1234.567, 2.5), amount(-0.0123456, 0.004), amount(2.5e6, 1e5, signed=True)
     ('1,234.6', '-0.0123', '+2,500,000')
     """
-    sign = "+" if signed else ""
-    if not value or not 1e-5 <= abs(value) < 1e12:
+    sign = "+z" if signed else "z"
+    if not 1e-5 <= max(abs(value), uncertainty) < 1e12:
         return f"{value:{sign}.4g}"
     if not 0 < uncertainty < math.inf:
         return f"{value:{sign},.12g}" if value == int(value) else f"{value:{sign},.{_MOST_DIGITS}g}"

@@ -109,6 +109,8 @@ def explain_numbers(search: NumberSearch, goal: Goal | None) -> NumberExplanatio
     answer.row = row if goal else None
     if len(distinct(x[at])) < FEWEST_ROWS:
         reason = "too few settings gave a number for effects to be measured"
+        if goal and search.exhausted and not search.noisy:
+            return replace(answer, verdict="confirmed", reason="every valid setting was run")
         return replace(answer, verdict="likely" if goal else "none", reason=reason)
 
     lines = np.arange(len(x)) + 2  # as in runs.csv

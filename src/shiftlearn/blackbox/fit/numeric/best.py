@@ -16,6 +16,7 @@ from shiftlearn.functions.surface import Surface
 Goal = Literal["minimize", "maximize"]
 
 _STARTS, _STEPS = 4, 12
+_UNTRIED = 0.005  # deviations of the label by which a row must beat those that were measured
 _DOUBTFUL = 0.02  # two values that chance would keep apart more rarely than this are not combined
 
 
@@ -61,7 +62,8 @@ def best_row(
     if rows is None:
         starts = surface.rows[np.argsort(cost(surface.rows))[:_STARTS]]
         rows = np.array([descend(start, cost, factors.moves) for start in starts])
-    row: Bits = rows[cost(rows).argmin()]
+    rows = np.concatenate([surface.rows, rows])
+    row: Bits = rows[(cost(rows) + _UNTRIED * (np.arange(len(rows)) >= len(surface.rows))).argmin()]
     return row
 
 

@@ -1,30 +1,28 @@
 """Main effects and interactions that stand out from chance, in the label's units."""
 
 import itertools
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 from scipy.special import ndtri
 
+from shiftlearn.blackbox.fit.numeric.aliases import Aliases
 from shiftlearn.blackbox.fit.numeric.averages import Averages, Combination
+from shiftlearn.blackbox.fit.numeric.comparisons import over_rows
 from shiftlearn.blackbox.fit.numeric.factors import Factors
-from shiftlearn.core.bits import Array, Bits, Rng, row_keys
+from shiftlearn.core.bits import Array, Rng
 from shiftlearn.core.results import Result
-from shiftlearn.functions.polynomial import monomials
 from shiftlearn.functions.surface import NORMAL_WIDTH, Surface
 
 _JACKKNIFE_SHARE = 0.75  # it overstates, since each fold's own sampling of kernels adds to it
+_MOST_WIDENING = 1.5
 _SHORTLISTS = (150, 50, 20)  # how many interactions of two, three and four are looked at closely
 _WIDEST_SPLIT = 4  # a longer explicit term is not split into its parts
 _FALSE_ALARM = 0.01  # the chance of any effect at all, in pure noise
 _CLEAR_MAIN, _CLEAR_INTERACTION = 2.6, 3.3  # deviations from 0, once something is known to matter
 _NEGLIGIBLE = 2e-3  # of the label's deviation
 _MOST_INTERACTIONS = 40
-_REPLICATES, _FEWEST_BACKGROUNDS, _MOST_BACKGROUNDS = 8, 16, 512  # backgrounds in each replicate
-_AVERAGING_WORK = 6e7  # similarities of two rows
-_ALIAS_ROWS, _MOST_ALIASES = 512, 5
 
 
 @dataclass(repr=False)
@@ -53,16 +51,14 @@ def find_effects(
     averages = Averages(surface, whiteners, factors)
     combinations = _candidates(averages)
     means, deviations = averages.posterior(combinations)
-    deviations = np.maximum(deviations * max(surface.width / NORMAL_WIDTH, 1), 1e-9)
-    if folds and factors.unmeasured:
-        # The posterior trusts the kernel's form. A jackknife over the folds does not.
-        refits = [
-            fold.spread * Averages(fold, fold.whiteners, factors).posterior(combinations)[0]
-            for fold in folds
-        ]
-        jackknife = np.sqrt(factors.unmeasured * (len(folds) - 1) * np.var(refits, axis=0))
-        jackknife /= surface.spread
-        deviations = np.maximum(deviations, _JACKKNIFE_SHARE * jackknife)
+    # A fold with too few rows to find the terms goes far astray, which is no reason to doubt them.
+    smooth = len(surface.sets) == 1
+    widening = np.clip(surface.width / NORMAL_WIDTH, 1, None if smooth else _MOST_WIDENING)
+    deviations = np.maximum(deviations * widening, 1e-9)
+    at = np.flatnonzero(np.abs(means) > 2 * deviations)
+    if smooth and folds and factors.unmeasured and len(at):
+        jackknife = _jackknife(folds, factors, [combinations[i] for i in at]) / surface.spread
+        deviations[at] = np.maximum(deviations[at], _JACKKNIFE_SHARE * jackknife)
     orders = np.array([len(combination) for combination in combinations])
     clarity = np.abs(means) / deviations * (np.abs(means) / 2.0**orders > _NEGLIGIBLE / 2)
     bits = [[factors.contrasts[c].bit for c in combination] for combination in combinations]
@@ -79,7 +75,7 @@ def find_effects(
     sizes, errors = means * surface.spread, deviations * surface.spread
     if surface.log or factors.constrained:
         chosen = [combinations[i] for i in clear]
-        for i, measured in zip(clear, _over_rows(surface, factors, chosen, rng), strict=True):
+        for i, measured in zip(clear, over_rows(surface, factors, chosen, rng), strict=True):
             if measured is not None:
                 sizes[i], level, sampling = measured
                 # On the log scale, doubt about the overall level carries over to each effect.
@@ -91,7 +87,7 @@ def find_effects(
                 level = surface.evaluate(surface.rows).mean()
                 sizes[i], errors[i] = 2 * level * np.tanh(sizes[i] / 2), level * errors[i]
     margins = NORMAL_WIDTH * errors
-    aliases = _Aliases(factors)
+    aliases = Aliases(factors)
     effects = [
         Effect(
             [surface.names[bit] for bit in bits[i]],
@@ -104,6 +100,15 @@ def find_effects(
         if abs(sizes[i]) > margins[i]
     ]
     return sorted(effects, key=lambda effect: -abs(effect.effect)), strongest
+
+
+def _jackknife(folds: list[Surface], factors: Factors, combinations: list[Combination]) -> Array:
+    """Each effect's deviation, judged by how it moves between folds and not by the kernel."""
+    refits = [
+        fold.spread * Averages(fold, fold.whiteners, factors).posterior(combinations)[0]
+        for fold in folds
+    ]
+    return np.asarray(np.sqrt(factors.unmeasured * (len(folds) - 1) * np.var(refits, axis=0)))
 
 
 def _candidates(averages: Averages) -> list[Combination]:
@@ -126,95 +131,3 @@ def _candidates(averages: Averages) -> list[Combination]:
         for size in range(2, len(whole) if len(whole) <= _WIDEST_SPLIT else 0):
             found += itertools.combinations(whole, size)
     return [combination for combination in dict.fromkeys(found) if combination]
-
-
-def _over_rows(
-    surface: Surface, factors: Factors, combinations: list[Combination], rng: Rng
-) -> Iterator[tuple[float, float, float] | None]:
-    """Each effect as a mean over valid settings, with the labels' size and the sampling error.
-
-    A setting counts only if it is valid at every corner of the comparison.
-    """
-    even = all(np.ptp(factor.shares) == 0 for factor in factors.factors)
-    if listed := even and factors.listed is not None:
-        backgrounds, replicates = factors.listed, 1
-        keys = row_keys(backgrounds)
-        order = np.argsort(keys)
-        keys, labels = keys[order], surface.evaluate(backgrounds[order])
-    else:
-        work = (
-            sum(1 << min(len(c), _WIDEST_SPLIT) for c in combinations) * surface.coefficients.size
-        )
-        size = int(
-            np.clip(_AVERAGING_WORK / work / _REPLICATES, _FEWEST_BACKGROUNDS, _MOST_BACKGROUNDS)
-        )
-        backgrounds = np.vstack([factors.balanced(size // 2 * 2, rng) for _ in range(_REPLICATES)])
-        replicates = _REPLICATES
-        if factors.valid(backgrounds).mean() < 1 / 4:
-            backgrounds = rng.choice(factors.rows, len(backgrounds))
-    for combination in combinations:
-        if len(combination) > 2 * _WIDEST_SPLIT:
-            yield None
-            continue
-        corners, signs = _corners(backgrounds, factors, combination, listed, rng)
-        flat = corners.reshape(-1, surface.d)
-        counted = factors.valid(flat).reshape(len(corners), -1).all(axis=0)
-        values = labels[keys.searchsorted(row_keys(flat))] if listed else surface.evaluate(flat)
-        values = values.reshape(len(corners), -1)
-        if not counted.any():
-            yield None
-            continue
-        changes = signs @ values
-        mean = changes[counted].mean()
-        parts = ((changes - mean) * counted).reshape(replicates, -1).sum(axis=1)
-        sampling = np.sqrt(parts @ parts) / counted.sum()
-        yield mean, np.sqrt(np.mean(values[:, counted] ** 2)), sampling
-
-
-def _corners(
-    x: Bits, factors: Factors, combination: Combination, listed: bool, rng: Rng
-) -> tuple[Bits, Array]:
-    """Each row with and without each level: shape (corners, rows, d), and the corners' signs."""
-    corners, signs = x[None], np.ones(1)
-    for contrast in (factors.contrasts[c] for c in combination):
-        factor = factors.factors[contrast.factor]
-        has = factor.codes(corners[0]) == contrast.level
-        if listed:
-            corners = corners[:, ~has]
-        else:
-            corners = corners.copy()
-            others = rng.choice(len(factor.levels), has.sum(), p=(-contrast.weights).clip(0))
-            corners[:, np.flatnonzero(has)[:, None], factor.bits] = factor.levels[others]
-        with_it = corners.copy()
-        with_it[:, :, factor.bits] = factor.levels[contrast.level]
-        corners, signs = np.concatenate([corners, with_it]), np.r_[-signs, signs]
-    return corners, signs
-
-
-class _Aliases:
-    """Finds the inputs and pairs whose signs follow an effect's in every row."""
-
-    def __init__(self, factors: Factors) -> None:
-        self.factors = factors
-        rows = factors.rows
-        self.x = rows[:: max(len(rows) // _ALIAS_ROWS, 1)]
-        self.columns: dict[bytes, list[int]] = {}
-        for contrast in factors.contrasts:
-            self.columns.setdefault(self._key([contrast.bit]), []).append(contrast.bit)
-
-    def of(self, bits: list[int]) -> list[list[int]]:
-        owner, rows = self.factors.owner, self.factors.rows
-        near = [[j] for j in self.columns.get(self._key(bits), ())]
-        for i in (contrast.bit for contrast in self.factors.contrasts):
-            near += [
-                [i, j] for j in self.columns.get(self._key([*bits, i]), ()) if owner[i] < owner[j]
-            ]
-        same = [a for a in near if a != bits and not np.ptp(monomials(rows, [[*bits, *a]]))]
-        for group in self.factors.tied:
-            if group[0] in bits:
-                same += [[j if bit == group[0] else bit for bit in bits] for j in group[1:]]
-        return sorted(same, key=len)[:_MOST_ALIASES]
-
-    def _key(self, bits: list[int]) -> bytes:
-        parity = np.bitwise_xor.reduce(self.x[:, bits], axis=1)
-        return bytes((parity ^ parity[0]).tobytes())

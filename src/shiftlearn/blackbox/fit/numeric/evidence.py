@@ -21,7 +21,8 @@ _WELL_REPEATED = 1.5  # labels for each distinct row
 LEAST_MISFIT = 1e-7  # keeps the covariance invertible
 
 _ITERATIONS = 60
-_LEAPS, _WARM_UP, _FIRST_STEP, _ACCEPTANCE = 16, 2, 0.3, 0.75
+_LEAPS, _LEAPS_OF_MANY, _MANY_ROWS = 16, 8, 150  # more rows leave less of the posterior to explore
+_WARM_UP, _FIRST_STEP, _ACCEPTANCE = 2, 0.3, 0.75
 
 
 @dataclass(frozen=True)
@@ -125,7 +126,7 @@ class Evidence:
         for _ in range(_WARM_UP + count):
             momentum = rng.normal(size=len(logs))
             energy, moved, slope, stride = value + momentum @ momentum / 2, logs, gradient, step
-            for _ in range(_LEAPS):
+            for _ in range(_LEAPS if len(self.x) <= _MANY_ROWS else _LEAPS_OF_MANY):
                 momentum = momentum - stride / 2 * scales * slope
                 moved = np.clip(moved + stride * scales * momentum, 2 * _LOWEST, self.highest)
                 reached, slope = self(moved)

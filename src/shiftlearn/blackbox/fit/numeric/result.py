@@ -70,7 +70,7 @@ class NumericFit(Result):
         scale = ", on a log scale" if self.scale == "log" and count else ""
         lines = [("Found", f"{found} {self.label}, from {self.labels:,} rows{scale}")]
         if self.r2 is None:
-            return [*lines, ("Why", f"{self.label} is {amount(self.best.value)} in every row")]
+            lines += [("Why", f"it is {amount(self.best.value)} in every row that was fitted")]
         if count:
             lines += self.best_lines()
         return [*lines, *self.quality_lines()]
