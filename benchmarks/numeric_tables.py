@@ -44,7 +44,7 @@ def true_effect(x, y, columns, options=()):
     return np.nanmean(total) if np.isfinite(total).any() else np.nan
 
 
-def compare(name, x, y, budget, seed):
+def compare(name, x, y, budget, seed, rivals):
     """Each method's error, and our intervals' hits."""
     position = {row.tobytes(): i for i, row in enumerate(x)}
 
@@ -61,10 +61,8 @@ def compare(name, x, y, budget, seed):
     asked, drawn = [], np.random.default_rng(seed).choice(len(y), budget, replace=False)
     lasso = make_pipeline(PolynomialFeatures(interaction_only=True), LassoCV(alphas=30, tol=1e-3))
     trees = GradientBoostingRegressor(n_estimators=200, subsample=0.8, random_state=seed)
-    errors = {
-        "lasso": error(lasso.fit(x[drawn], y[drawn]).predict, drawn),
-        "trees": error(trees.fit(x[drawn], y[drawn]).predict, drawn),
-    }
+    models = {"lasso": lasso, "trees": trees} if rivals else {}
+    errors = {key: error(m.fit(x[drawn], y[drawn]).predict, drawn) for key, m in models.items()}
     fitted = sl.fit(x[drawn], y[drawn], seed=seed)
     chosen = sl.explain(box, x.shape[1], goal="effects", budget=budget, seed=seed, candidates=x)
     hits = {}
@@ -86,6 +84,7 @@ def main():
     parser.add_argument("tables", nargs="*", default=list(TABLES))
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--ours", action="store_true", help="leave out the rivals")
     given = parser.parse_args()
     warnings.simplefilter("ignore")
     for name in given.tables:
@@ -93,7 +92,9 @@ def main():
         table = read_table(Path(os.environ["SHIFTLEARN_CORPUS"]) / "tables" / file, numeric=True)
         x, y = table.x[table.labelled], table.y[table.labelled, 0]
         seeds = range(given.first_seed, given.first_seed + given.seeds)
-        errors, hits = zip(*(compare(name, x, y, budget, seed) for seed in seeds), strict=True)
+        errors, hits = zip(
+            *(compare(name, x, y, budget, seed, not given.ours) for seed in seeds), strict=True
+        )
         measure = f"mean relative error in %; published {published}" if published else "R²"
         print(f"{name}, {budget} rows: {measure}")
         for method in errors[0]:

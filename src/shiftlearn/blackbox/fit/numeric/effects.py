@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
 from shiftlearn.blackbox.fit.numeric.aliases import Aliases
 from shiftlearn.blackbox.fit.numeric.averages import Averages, Combination
@@ -17,6 +17,7 @@ from shiftlearn.functions.surface import NORMAL_WIDTH, Surface
 
 _JACKKNIFE_SHARE = 0.75  # it overstates, since each fold's own sampling of kernels adds to it
 _MOST_WIDENING = 1.5
+_FREE_SHARE, _LEAST_FREEDOM = 1 / 3, 8  # of the rows: Student's degrees of freedom, after the fit
 _SHORTLISTS = (150, 50, 20)  # how many interactions of two, three and four are looked at closely
 _WIDEST_SPLIT = 4  # a longer explicit term is not split into its parts
 _FALSE_ALARM = 0.01  # the chance of any effect at all, in pure noise
@@ -86,7 +87,7 @@ def find_effects(
             elif surface.log:
                 level = surface.evaluate(surface.rows).mean()
                 sizes[i], errors[i] = 2 * level * np.tanh(sizes[i] / 2), level * errors[i]
-    margins = NORMAL_WIDTH * errors
+    margins = stdtrit(max(surface.repeats.sum() * _FREE_SHARE, _LEAST_FREEDOM), 0.975) * errors
     aliases = Aliases(factors)
     effects = [
         Effect(

@@ -20,6 +20,7 @@ from shiftlearn.core.limits import require_memory
 FEWEST_ROWS = 4
 _LARGEST_LABEL = 1e150  # its square must be a float
 _MOST_DROPPED = 0.2
+_NEARLY_EXACT = 0.995  # above this R², the kernel's form needs no second opinion from the folds
 _MOST_SUSPECTS = 20
 _FOLLOWS = 4.0  # deviations by which failures must favour an input's value
 _MORE_IS_BETTER = re.compile(
@@ -59,7 +60,8 @@ def fit_numbers(
         factors = Factors(dataset.space, x[kept], declared and candidates is None)
         # The folds show how far to trust the model on new settings, so far as there are any.
         surface.width += (held_out.width - surface.width) * factors.unmeasured**0.5
-        effects, clarity = find_effects(surface, whiteners, held_out.surfaces, factors, rng)
+        folds = held_out.surfaces if (held_out.r2 or 0) < _NEARLY_EXACT else []
+        effects, clarity = find_effects(surface, whiteners, folds, factors, rng)
         row = best_row(surface, factors, direction, dataset.x[failed], candidates)
     surface.effects = [(effect.inputs, effect.effect, *effect.interval) for effect in effects]
     tests = min(len(clarity), len(names))

@@ -12,7 +12,7 @@ from shiftlearn.core.bits import Array, Bits, Rng
 from shiftlearn.functions.surface import Kernel, Surface
 
 TUNING_ROWS = 500  # the kernel is tuned on at most these, at a cost that is cubic in them
-_DRAWS = 24
+_DRAWS, _DRAWS_OF_FEW, _FEW_ROWS = 24, 64, 64  # few rows leave the kernel in more doubt
 _DRAWN_ROWS = 120  # past these, fewer draws are taken, since each costs more and matters less
 _MOST_BASIS, _LEAST_BASIS = 2000, 400
 _BASIS_WORK = 4e10  # rows times the square of the basis
@@ -78,10 +78,11 @@ class Process:
     def surface(self, draws: int = 1) -> Surface:
         return self.posterior(draws)[0]
 
-    def posterior(self, draws: int = _DRAWS) -> tuple[Surface, list[Array]]:
+    def posterior(self, draws: int | None = None) -> tuple[Surface, list[Array]]:
         """The surface, and for each draw the W for which the rows explain a variance of |W k|²."""
         rows, scale = self.rows, (self.centre, self.spread, self.form.log)
         if self.exact:
+            draws = draws or (_DRAWS_OF_FEW if len(rows.x) <= _FEW_ROWS else _DRAWS)
             draws = int(draws * min(1.0, _DRAWN_ROWS / len(rows.x)) ** 2)
             drawn = self.evidence.draws(self.logs, draws, self.rng) if draws > 1 else [self.logs]
             surface = exact_surface([self.evidence.kernel(logs) for logs in drawn], rows, *scale)
