@@ -17,6 +17,7 @@ _TOTAL_WEIGHT, _TOTAL_SPREAD = 0.5, 3.0  # a small total favours main effects ov
 _CENTRES = np.array([1.0, -4.5, -4.5])  # the variance, the misfit and the noise
 _SPREADS = np.array([2.0, 3.0, 3.0])
 _LOWEST, _HIGHEST_WEIGHT, _HIGHEST_VARIANCE = -18.0, 2.0, 7.0
+_FAINT = 7.0  # in logarithms: a thousandth of the noise
 _WELL_REPEATED = 1.5  # labels for each distinct row
 LEAST_MISFIT = 1e-7  # keeps the covariance invertible
 
@@ -118,6 +119,13 @@ class Evidence:
             scaled, start / scales, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
         return found.x * scales, float(found.fun)
+
+    def only_noise(self) -> tuple[Array, float]:
+        """The logarithms that make nearly all of the variance noise, and their value."""
+        rows, measured = self.rows, self.rows.repeats.sum()
+        noise = np.log((rows.repeats @ rows.y**2 + rows.scatter.sum()) / measured + LEAST_MISFIT)
+        logs = np.r_[np.full(self.d, self.mean_weight), noise - _FAINT, noise - _FAINT, noise]
+        return logs, float(measured * (1 + noise) - np.log(rows.repeats).sum()) / 2
 
     def draws(self, logs: Array, count: int, rng: Rng) -> list[Array]:
         """Hamiltonian Monte Carlo from `logs`. One kernel alone is too sure of what is unused."""

@@ -59,8 +59,12 @@ def fit_numbers(
         held_out = cross_validate(x[kept], y[kept], process.form, rng)
         factors = Factors(dataset.space, x[kept], declared and candidates is None)
         # The folds show how far to trust the model on new settings, so far as there are any.
-        surface.width += (held_out.width - surface.width) * factors.unmeasured**0.5
-        folds = held_out.surfaces if (held_out.r2 or 0) < _NEARLY_EXACT else []
+        surface.width += (
+            held_out.width_for(surface, rng) - surface.width
+        ) * factors.unmeasured**0.5
+        folds = (
+            held_out.surfaces if held_out.complete and (held_out.r2 or 0) < _NEARLY_EXACT else []
+        )
         effects, clarity = find_effects(surface, whiteners, folds, factors, rng)
         row = best_row(surface, factors, direction, dataset.x[failed], candidates)
     surface.effects = [(effect.inputs, effect.effect, *effect.interval) for effect in effects]

@@ -16,6 +16,7 @@ _DRAWS, _DRAWS_OF_FEW, _FEW_ROWS = 24, 64, 64  # few rows leave the kernel in mo
 _DRAWN_ROWS = 120  # past these, fewer draws are taken, since each costs more and matters less
 _MOST_BASIS, _LEAST_BASIS = 2000, 400
 _BASIS_WORK = 4e10  # rows times the square of the basis
+_STRUCTURE_MARGIN = 10.0  # nats by which a kernel must beat noise, in what the terms leave
 _BLOCK = 2048
 
 
@@ -52,6 +53,10 @@ class Process:
             self.evidence = Evidence(sample, self.sets[:1], np.array([left]), left)
         self.residuals = self.scores - (rows.y - terms.residuals)[rows.group]
         self.logs, value = self.evidence.most_probable()
+        if not self.exact:
+            # In a sample, a rough kernel and noise look alike, but on all rows the first overfits.
+            logs, plain = self.evidence.only_noise()
+            self.logs = logs if plain < value + _STRUCTURE_MARGIN else self.logs
         jacobian = len(y) * np.log(self.spread) + (values.sum() if form.log else 0)
         self.cost = float(value + terms.cost + jacobian)  # comparable between forms, if exact
 

@@ -79,7 +79,8 @@ class HeldOut:
     measured: Array
     predicted: Array
     misses: Array  # in the deviations that the fits claimed
-    surfaces: list[Surface]  # the fits, if every row was held out once
+    surfaces: list[Surface]  # the fits
+    complete: bool  # whether every row was held out once
 
     @property
     def r2(self) -> float | None:
@@ -102,6 +103,17 @@ class HeldOut:
         width = float(np.quantile(np.abs(self.misses), 0.95, method="median_unbiased"))
         return width if len(self.misses) >= _ENOUGH_HELD_OUT else max(width, NORMAL_WIDTH)
 
+    def width_for(self, surface: Surface, rng: Rng) -> float:
+        """On many rows each fit tunes its noise on another sample, so what they claim differs."""
+        if len(surface.rows) < _ENOUGH_HELD_OUT or self.complete:
+            return self.width
+        new = rng.permuted(surface.rows, axis=0)[:_ENOUGH_HELD_OUT]
+        claimed = [
+            fit.spread * np.sqrt(np.mean(fit.belief(new)[1] ** 2) + fit.scatter)
+            for fit in (surface, *self.surfaces)
+        ]
+        return float(self.width * np.mean(claimed[1:]) / claimed[0])
+
 
 def cross_validate(x: Bits, y: Array, form: Form, rng: Rng) -> HeldOut:
     """Each fold finds its own terms and kernel. With many rows, one fold is enough."""
@@ -119,7 +131,7 @@ def cross_validate(x: Bits, y: Array, form: Form, rng: Rng) -> HeldOut:
         if len(surfaces) * distinct >= folds * _ENOUGH_HELD_OUT:
             break
     measured, predicted, misses = map(np.concatenate, zip(*parts, strict=True))
-    return HeldOut(measured, predicted, misses, surfaces if len(surfaces) == folds else [])
+    return HeldOut(measured, predicted, misses, surfaces, len(surfaces) == folds)
 
 
 def _misses(surface: Surface, x: Bits, y: Array) -> Array:
