@@ -1,11 +1,6 @@
-"""A sweep on a Dask cluster. Files, plug-ins and checkpoints are sent, so no disk is shared.
-
-A Dask worker hands each slice to a process of its own, as a local sweep does. Its threads then
-share nothing, two sweeps' plug-ins never meet, and a run that crashes leaves the worker alive.
-"""
+"""A sweep on a Dask cluster. Files, plug-ins and checkpoints are sent, so no disk is shared."""
 
 import logging
-import multiprocessing
 import pickle
 import time
 import uuid
@@ -17,8 +12,9 @@ from typing import Any
 
 from shiftlearn import __version__
 from shiftlearn.core.errors import InputError, ShiftlearnError, missing_extra, notice
-from shiftlearn.studies.processes import Ended, Processes, failures
-from shiftlearn.studies.worker import Outcome, Task, work
+from shiftlearn.studies.cluster_worker import release
+from shiftlearn.studies.processes import Ended, failures
+from shiftlearn.studies.worker import Outcome, Task
 from shiftlearn.training.identity import File
 from shiftlearn.training.records import code_digest
 
@@ -28,8 +24,6 @@ _EMPTY_SECONDS = 5  # before the user is told that there are no workers
 _POLL_SECONDS = 0.05
 # These log a traceback for each failure that is reported here in a sentence.
 _LOGGERS = ("distributed.client", "distributed.batched", "distributed.core", "distributed.comm")
-
-_sweeps: dict[str, Processes] = {}  # on a worker
 
 
 @dataclass
@@ -100,7 +94,7 @@ class DaskPool:
         with suppress(Exception):  # the scheduler may be gone, and then the processes time out
             if self._client.status == "running":
                 self._client.cancel(list(self._running))
-                self._client.run(_release, self._sweep, on_error="ignore", callback_timeout=10)
+                self._client.run(release, self._sweep, on_error="ignore", callback_timeout=10)
         with suppress(Exception):
             self._client.close(timeout=_CONNECTING_SECONDS)
         for logger, level in self._levels.items():
@@ -208,34 +202,9 @@ def _entry() -> Callable[..., tuple[str, bytes | str]]:
 
             if shiftlearn.__version__ != version:
                 return address, f"shiftlearn version {shiftlearn.__version__}"
-            from shiftlearn.studies.cluster import _on_worker
+            from shiftlearn.studies.cluster_worker import serve
         except ImportError as error:
             return address, f"another version of shiftlearn, or none ({error})"
-        return address, _on_worker(*arguments)
+        return address, serve(*arguments)
 
     return shiftlearn_slice
-
-
-def _on_worker(code: str, sweep: str, pickled: bytes, *contents: bytes) -> bytes | str:
-    if unfit := _unfit_for(code):
-        return unfit
-    multiprocessing.current_process().daemon = False  # a nanny's worker may have no children
-    task, processes = pickle.loads(pickled), _sweeps.setdefault(sweep, Processes())
-    answer = processes.run(task, _in_process, code, task, list(contents))
-    return answer if isinstance(answer, str) else pickle.dumps(answer)
-
-
-def _in_process(code: str, task: Task, contents: list[bytes], card: str | None) -> Any:
-    """The package on disk may have changed since the worker started."""
-    return _unfit_for(code) or work(task, contents, card)
-
-
-def _unfit_for(code: str) -> str | None:
-    if code == code_digest():
-        return None
-    return f"shiftlearn version {__version__} with other code ({code_digest()})"
-
-
-def _release(sweep: str) -> None:
-    if processes := _sweeps.pop(sweep, None):
-        processes.close()
