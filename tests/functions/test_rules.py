@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -52,3 +54,9 @@ def test_several_rules_are_one_file_and_one_circuit(tmp_path):
     assert sl.target(f"{path}:output=sum").formula() == "a XOR c"
     with pytest.raises(InputError, match="Choose one by position"):
         sl.target(path)
+
+
+def test_stored_rules_keep_their_meaning():
+    rules = load_function(Path(__file__).parents[1] / "stored/v2/rules.json")
+    assert rules.formula() == "crash = lto AND opt in {O2, O3}\nslow = opt=O3"
+    assert rules([[1, 0, 1, 0], [0, 0, 0, 1]]).tolist() == [[1, 0], [0, 1]]

@@ -17,7 +17,7 @@ LEAST_BUDGET = 32
 _SHARES = {"auto": (0.42, 0.14, 1.25), "fourier": (0.84, 0.0, 2.2)}
 METHODS = ("auto", "parity", "fourier")
 
-# Slow steps show inputs that are tangled with many others, and fast ones cover more ground.
+# Slow steps show inputs that interact with many others, and fast ones cover more ground.
 _FLIP_RATES = (1 / 24, 1 / 12, 1 / 6)
 _AROUND_RATES = (0.05, 0.08, 0.08, 0.11, 0.14)
 # Light rows start belief propagation off, and heavy ones tie each input to many labels.

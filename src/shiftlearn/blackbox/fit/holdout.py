@@ -12,6 +12,7 @@ from shiftlearn.core.space.inputs import InputSpace
 
 _LEAST_PAIRS = 16  # with fewer, a design's audit rows are used singly
 _MOST_HELD = 20_000
+_MOST_TESTED = 4096  # rows that are far apart, on which the suspects are ranked
 _PROBES = 100  # the rows whose nearest neighbours are looked up
 _MOST_COMPARED = 1 << 20  # words, for each of them
 _NEAR = 0.75  # a near-copy is this much closer than the closest that chance gave
@@ -41,7 +42,7 @@ def hold_out(batch: Batch, space: InputSpace, rng: Rng) -> Holdout:
         free = order[np.unique(copies[order], return_index=True)[1]]
         if radius:
             shape = "come in runs or clusters of near-copies"
-            free = _held_apart(batch.x, order, n, radius, most=1.0)[0]
+            free = _held_apart(batch.x, order, _MOST_TESTED, radius, most=1.0)[0]
     elif 2 * copies.max() >= n:
         # Where most rows are copies by chance alone, new draws would be copies too.
         held = order[np.sort(np.unique(copies[order], return_index=True)[1])][:size]

@@ -45,7 +45,7 @@ class FitResults(FitResult):
         return FitResults(
             rules,  # type: ignore[arg-type]
             worst.method,
-            Learned(worst.rule, *audit, worst.details),
+            Learned(rules, *audit, worst.details),  # type: ignore[arg-type]
             labels=max(result.labels for result in outputs.values()),
             coding=worst.coding,
             suspects=worst.suspects,

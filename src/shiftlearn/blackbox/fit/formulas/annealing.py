@@ -20,7 +20,7 @@ from shiftlearn.blackbox.fit.formulas.gates import (
 )
 from shiftlearn.blackbox.fit.formulas.moves import PARTNERS, Objective, Site
 from shiftlearn.core.bits import Array, Rng
-from shiftlearn.core.jit import kernel
+from shiftlearn.core.jit import inner_kernel, kernel
 
 MOST_GATES = 400
 SPARE_GATES = 20  # room for what one move adds
@@ -157,7 +157,7 @@ def _descendant(gates: Array, first: int, variable: int, rng: Rng) -> int:
     return variable
 
 
-@kernel
+@inner_kernel
 def _reads(gates: Array, g: int, s: int, wire: _Wire) -> bool:
     """Whether side s of gate g is one of those that the move rewires."""
     place, gate, side = wire

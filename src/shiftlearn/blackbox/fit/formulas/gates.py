@@ -9,7 +9,7 @@ from itertools import combinations, permutations, product
 import numpy as np
 
 from shiftlearn.core.bits import Array
-from shiftlearn.core.jit import kernel
+from shiftlearn.core.jit import inner_kernel, kernel
 from shiftlearn.functions.formula import IF, MAJORITY
 from shiftlearn.functions.netlist import AND, XOR
 
@@ -61,7 +61,7 @@ def tidy_fully(gates: Array, output: int, first: int) -> tuple[Array, int]:
     return tidy(gates, output, first)
 
 
-@kernel
+@inner_kernel
 def _normal_form(kind: int, a: int, b: int, c: int) -> tuple[int, int, int, int, int]:
     """An equal gate and whether to negate it. Kind -1 stands for the literal `a` itself."""
     negate = 0
@@ -101,7 +101,7 @@ def _normal_form(kind: int, a: int, b: int, c: int) -> tuple[int, int, int, int,
     return (-1, b, 0, 0, negate) if a == 1 or a == b else (kind, a, b, 0, negate)
 
 
-@kernel
+@inner_kernel
 def run_gate(kind: int, a: Array, b: Array, c: Array, flips: int, result: Array) -> None:
     """Bits 0, 1 and 2 of `flips` negate the three operands."""
     fa, fb, fc = np.uint64(-(flips & 1)), np.uint64(-(flips >> 1 & 1)), np.uint64(-(flips >> 2))

@@ -11,7 +11,7 @@ import numpy as np
 from shiftlearn.blackbox.fit.formulas.bitsets import count_both
 from shiftlearn.blackbox.fit.formulas.gates import Recipes
 from shiftlearn.core.bits import Array, Rng
-from shiftlearn.core.jit import kernel
+from shiftlearn.core.jit import inner_kernel, kernel
 from shiftlearn.core.vectors import popcount
 from shiftlearn.functions.netlist import AND, XOR
 
@@ -109,7 +109,7 @@ def _gates_of(recipe: Array, base: int, partner: int, signal: int, free: int) ->
     return added, 2 * variables[recipe[9] >> 1] + (recipe[9] & 1)
 
 
-@kernel
+@inner_kernel
 def _price(prices: Array, place: int, support: int, base: int, partner: int, signal: int) -> float:
     """The change in cost from reading the signals in `support` where `place` was."""
     r0, r1, r2 = support & 1, support >> 1 & 1, support >> 2
@@ -157,7 +157,7 @@ def resubstitute_on_steps(
     return gain, added, literal
 
 
-@kernel
+@inner_kernel
 def wrong_steps(wrong: Array, toggled: Array, signal: Array, weights: Array) -> int:
     half = len(wrong) // 2
     later, later_toggled, later_signal = wrong[half:], toggled[half:], signal[half:]
@@ -186,7 +186,7 @@ def _tally(
     return float(a - 2 * offset0), float(b - 2 * offset1)
 
 
-@kernel
+@inner_kernel
 def _ceiling(cell: Array, support: int) -> float:
     """No function of the signals in `support` scores more than this."""
     total = 0.0
