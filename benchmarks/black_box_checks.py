@@ -110,6 +110,17 @@ def whole():
         print(f"{name}: {exact.sum()} outputs of {len(exact)} are exact")
 
 
+def suspects(runs=200):
+    """How often a suspect has p < 0.05 where the labels are coin flips."""
+    named = 0
+    for seed in range(runs):
+        rows = design(50, (256, 1024, 4096)[seed % 3], seed=seed)
+        labels = seeded(seed, "coins").random(len(rows.x)) < (0.5, 0.1)[seed % 2]
+        # The tests do not depend on the method where no rule is found, so the quickest will do.
+        named += fit(rows, labels, method="parity").suspects[0].p_value < 0.05
+    print(f"In {named} runs of {runs}")
+
+
 def coins(runs=100):
     """Labels that are coin flips."""
     found = found_if_rare = 0
@@ -190,8 +201,8 @@ def scale():
 
 
 if __name__ == "__main__":
-    every = iwls, around, flaky, two_causes, choices, whole, coins, damage, advice, speed, scale
-    checks = {f.__name__: f for f in every}
+    every = iwls, around, flaky, two_causes, choices, whole, suspects, coins, damage, advice
+    checks = {f.__name__: f for f in (*every, speed, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checks", nargs="+", choices=checks)
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):

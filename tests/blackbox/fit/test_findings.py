@@ -3,9 +3,10 @@ import pytest
 from scipy.stats import fisher_exact
 
 import shiftlearn as sl
-from shiftlearn.blackbox.design.batches import every_row
+from shiftlearn.blackbox.design.batches import design_batch, every_row
 from shiftlearn.blackbox.design.layout import Batch
 from shiftlearn.blackbox.fit.holdout import hold_out
+from shiftlearn.blackbox.fit.spectral.screening import Screener
 from shiftlearn.core.bits import cube, seeded
 from shiftlearn.core.dataset import Dataset
 from shiftlearn.core.errors import ShiftlearnWarning
@@ -140,3 +141,13 @@ def test_several_labels_give_one_circuit(cli, tmp_path, monkeypatch):
     assert cli("export", "rules.json", "-o", "rules.blif").code == 0
     circuit = read_netlist("rules.blif")
     assert circuit.output_names == ("sum", "carry", "never") and (circuit.evaluate(x) == y).all()
+
+
+def test_steps_name_an_xors_inputs_and_seldom_any_other():
+    named = []
+    for seed in range(40):
+        batch = design_batch("auto", 30, 1500, seeded(seed))
+        y = batch.x[:, 3] ^ batch.x[:, 9] if seed % 2 else seeded(seed, "y").random(1500) < 0.1
+        p_values = Screener(batch).p_values(y.astype(np.uint8))
+        named.append(np.flatnonzero(30 * p_values < 0.05).tolist())
+    assert named[1::2].count([3, 9]) >= 19 and named[::2].count([]) >= 19

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtr
 
 from shiftlearn.analysis.rates import fisher_test
 from shiftlearn.blackbox.design.layout import Batch
@@ -17,7 +16,6 @@ from shiftlearn.oracles.learner import Learned
 
 _LISTED = 10  # beyond the inputs of the rule
 _MOST_TESTED_BITS = 1 << 24
-_STEP_INFLATION = 1.3  # the steps of a coset are alike, which widens the screen's z by chance
 _WAYS_TO_JOIN = 8  # how a search may attach an input to each literal of a rule
 
 
@@ -51,8 +49,7 @@ def rank_suspects(
     higher, lower = fisher_test(hits, on, other_hits, off), fisher_test(other_hits, off, hits, on)
     tests = [2 * np.minimum(higher, lower)]
     if len(batch.neighbours[0]):
-        screen = Screener(batch)(y)
-        tests.append(np.where(screen.theta < 1, ndtr(-screen.z / _STEP_INFLATION), 1))
+        tests.append(Screener(batch).p_values(y))
     in_rule = np.zeros(space.d, dtype=bool)
     # A larger model reads inputs that do not matter, and fits its own rows through them.
     if learned.found and is_formula(rule := learned.function):

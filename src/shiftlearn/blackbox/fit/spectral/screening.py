@@ -60,6 +60,21 @@ class Screener:
         theta, z = _fit_theta(self._starts, self._flipping, agreement, self._counts)
         return Screen(theta, np.maximum(z, plain), plain)
 
+    def p_values(self, y: Bits) -> Array:
+        """That the steps which flip an input change the label more than other steps of their size.
+
+        The design chose the flips at random, so Bernstein's inequality holds whatever the labels.
+        """
+        changed = (y[self._before] ^ y[self._after]).astype(np.float64)
+        excess = np.bincount(self._step, changed - changed.mean()) / np.sqrt(self._counts)
+        times, sizes = np.diff(self._starts), np.bincount(self._flipping, minlength=len(excess))
+        share = times / max(1, times.sum())  # a step flips an input with chance share * size
+        inputs = np.repeat(np.arange(len(times)), times)
+        total = np.bincount(inputs, excess[self._flipping], len(times)) - share * (sizes @ excess)
+        total = np.maximum(total, 0)
+        spread = share * (sizes @ excess**2) + np.abs(excess).max() * total / 3
+        return np.asarray(np.exp(-(total**2) / (2 * spread + 1e-9)))
+
     def clustering(self, wrong: Bits) -> float:
         """The evidence that errors come in runs along the walk, as noise does not."""
         return float(self._persistence(wrong) * np.sqrt(len(self._step)))

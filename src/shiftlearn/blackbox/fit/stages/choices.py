@@ -16,8 +16,9 @@ from shiftlearn.blackbox.fit.spectral.parities import dominant_parity, heavy_par
 from shiftlearn.blackbox.fit.spectral.screening import Screen, Screener
 from shiftlearn.blackbox.fit.stages.problem import FitProblem
 from shiftlearn.blackbox.fit.stages.settings import Settings
-from shiftlearn.core.bits import Array, Bits, seeded
+from shiftlearn.core.bits import Array, Bits, seeded, signs
 
+_PLAIN_TO_SEE = 8  # standard errors, with room for the likeness of a walk's rows
 _Leaf = tuple[Array, bool]  # a parity's inputs, and whether it is negated
 _Tree = _Leaf | tuple[int, "_Tree", "_Tree"]  # an input, and the trees where it is 1 and 0
 
@@ -54,31 +55,60 @@ def _grow(
     if not depth or errors < settings.noise_rate * len(y) or len(y) < settings.choice_rows:
         return leaf
 
-    def sides(i: int) -> list[tuple[Batch, Bits]]:
-        return [(batch.take(x[:, i] == bit), y[x[:, i] == bit]) for bit in (1, 0)]
+    best: tuple[_Tree, int] = leaf
+    tried: set[int] = set()
 
-    # An input that chooses changes the label more often than those that it chooses between.
-    order = ranking[np.argsort(screen.theta[ranking], kind="stable")]
-    splits = [i for i in order if screen.z[i] > settings.likely and i not in screen.linear]
+    def attempt(splits: Sequence[int], below: int, hints: Sequence[int] = ()) -> None:
+        nonlocal best
+        for split in splits:
+            if best[1] < settings.noise_rate / 2 * len(y) or split in tried or not varies[split]:
+                continue
+            tried.add(split)
+            (high, a), (low, b) = (
+                _grow(problem, *side, evidence, below, hints) for side in _sides(batch, y, split)
+            )
+            if a + b < best[1] - np.sqrt(len(y)):
+                best = (split, high, low), a + b
+
+    attempt(_shown_by_rows(x, y, best[0]), depth - 1)
+    if best[1] >= settings.noise_rate * len(y):
+        splits = _shown_by_steps(batch, y, screen, ranking, settings)
+        # The steps are a noisy guide, so other inputs are tried first, with just two leaves.
+        attempt(hinted, 0)
+        attempt(splits[:1], depth - 1, splits[1:3])
+        attempt(splits[1:2], 0)
+        attempt(_shown_by_rows(x, y, best[0]), depth - 1)
+    return best
+
+
+def _sides(batch: Batch, y: Bits, split: int) -> list[tuple[Batch, Bits]]:
+    return [(batch.take(rows), y[rows]) for rows in (batch.x[:, split] == bit for bit in (1, 0))]
+
+
+def _shown_by_steps(
+    batch: Batch, y: Bits, screen: Screen, ranking: Array, settings: Settings
+) -> list[int]:
+    """Splits, best first, if the best stands out."""
+    likely = ranking[screen.z[ranking] > settings.likely][: settings.choice_splits]
     scores = {
-        int(i): sum(_sharpness(Screener(rows)(labels)) for rows, labels in sides(i))
-        for i in splits[: settings.choice_splits]
+        i: sum(_sharpness(Screener(rows)(labels)) for rows, labels in _sides(batch, y, i))
+        for i in likely.tolist()
     }
     if not scores or max(scores.values()) < settings.choice_gain * np.median([*scores.values()]):
-        return leaf
-    first, *others = sorted(scores, key=scores.__getitem__, reverse=True)
-    # The scores are noisy, so the runners-up are tried too, with two leaves.
-    rivals = dict.fromkeys(i for i in [*hinted, *others[:2]] if i != first and varies[i])
-    best: tuple[_Tree, int] = leaf
-    for split, below in [(first, depth - 1), *((i, 0) for i in rivals)]:
-        (high, a), (low, b) = (
-            _grow(problem, *side, evidence, below, others[:2]) for side in sides(split)
-        )
-        if a + b < best[1] - np.sqrt(len(y)):
-            best = (split, high, low), a + b
-        if best[1] < settings.noise_rate * len(y):
-            break
-    return best
+        return []
+    return sorted(scores, key=scores.__getitem__, reverse=True)
+
+
+def _shown_by_rows(x: Bits, y: Bits, tree: _Tree) -> list[int]:
+    """Once a leaf's parity is known, an input that decides where it is right is plain to see."""
+    agreement = np.array([signs(parity_of(x, p) ^ y, np.float32) for p in _parities(tree)])
+    agreement -= agreement.mean(axis=1, keepdims=True)
+    z = 2 * np.abs(agreement @ x).max(axis=0) / np.sqrt(len(y))
+    return [int(z.argmax())] if z.max() > _PLAIN_TO_SEE else []
+
+
+def _parities(tree: _Tree) -> list[Array]:
+    return [tree[0]] if len(tree) == 2 else _parities(tree[1]) + _parities(tree[2])
 
 
 def _leaf(

@@ -29,7 +29,7 @@ class Settings:
 
     # A choice between parities.
     choice_inputs: int = 256
-    choice_depth: int = 4
+    choice_depth: int = 3
     choice_rows: int = 1000  # the fewest that are split further
     choice_splits: int = 24  # the inputs that are tried at each node
     choice_gain: float = 1.15  # how far the best of them must stand out from the median
