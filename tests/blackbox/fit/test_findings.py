@@ -146,8 +146,8 @@ def test_several_labels_give_one_circuit(cli, tmp_path, monkeypatch):
 def test_steps_name_an_xors_inputs_and_seldom_any_other():
     named = []
     for seed in range(40):
-        batch = design_batch("auto", 30, 1500, seeded(seed))
-        y = batch.x[:, 3] ^ batch.x[:, 9] if seed % 2 else seeded(seed, "y").random(1500) < 0.1
+        batch = design_batch("auto", 30, 4000, seeded(seed))
+        y = batch.x[:, 3] ^ batch.x[:, 9] if seed % 2 else seeded(seed, "y").random(4000) < 0.1
         p_values = Screener(batch).p_values(y.astype(np.uint8))
         named.append(np.flatnonzero(30 * p_values < 0.05).tolist())
     assert named[1::2].count([3, 9]) >= 19 and named[::2].count([]) >= 19
