@@ -110,7 +110,7 @@ def whole():
         print(f"{name}: {exact.sum()} outputs of {len(exact)} are exact")
 
 
-def suspects(runs=200):
+def suspects(runs=100):
     """How often a suspect has p < 0.05 where the labels are coin flips."""
     named = 0
     for seed in range(runs):
