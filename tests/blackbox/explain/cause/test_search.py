@@ -31,6 +31,7 @@ def test_a_cause_is_confirmed_with_its_reproducer_and_every_run_counted():
     ("box", "expected"),
     [
         (lambda x: pair(x) & (1 - x[:, 5]), {"x3 AND NOT x5 AND x17"}),
+        (lambda x: x[:, 1] ^ x[:, 5], {"x1 AND NOT x5", "NOT x1 AND x5"}),
         (lambda x: 1 - x[:, 9], {"NOT x9"}),
         (lambda x: pair(x) | x[:, 20:23].min(1), {"x3 AND x17", "x20 AND x21 AND x22"}),
         (lambda x: x[:, 0] & x[:, 1:4].max(1), {"x0 AND x1", "x0 AND x2", "x0 AND x3"}),
@@ -140,8 +141,10 @@ def test_batches_need_few_rounds_and_their_replay_gives_the_same_answer():
 
 
 @pytest.mark.parametrize("d", [1, 2])
-def test_a_cause_that_reads_every_input(d):
-    result = sl.explain(lambda x: x.min(axis=1), d)
+@pytest.mark.parametrize("bit", [0, 1])
+def test_a_cause_that_reads_every_input(d, bit):
+    result = sl.explain(lambda x: (x == bit).all(axis=1), d, budget=200)
+    assert result.runs < 50
     assert (result.verdict, len(result.relevant)) == ("confirmed", d)
 
 

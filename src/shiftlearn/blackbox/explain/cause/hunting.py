@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, product
+from itertools import count, islice, product
 
 import numpy as np
 
@@ -20,6 +20,7 @@ _REAL, _DISMISSED = 1.5, -2.8  # log odds
 _DISMISSED_IF_GIVEN = -8.0  # the user has seen it fail
 _HUNT_A_LITERAL, _HUNT_A_SURPRISE, _LONGEST_HUNT = 2.2, 9, 36
 _SCATTERED = 0.2  # how far from a half the share of inputs that differ may be
+_MOST_EXCHANGES = 6
 _MOST_PROBES, _MOST_COMBINATIONS = 32, 2000
 # The shares of switches on in random rows. Uneven ones meet large causes.
 _DENSITIES = (0.5, 0.7, 0.5, 0.3, 0.5, 0.9, 0.5, 0.1)
@@ -133,3 +134,17 @@ def random_rows_due(history: History, failing: Array, named: int) -> int:
     apart = (history.rows != failing).mean(axis=1)
     scattered = (abs(apart - 0.5) <= _SCATTERED) & (np.arange(len(history)) >= named)
     return round(float(min(due, _LONGEST_HUNT) - (scattered & ~history.explained).sum()))
+
+
+def exchanges(history: History, rows: Rows) -> list[Array]:
+    """Failures with a cause's switch that is on traded for one that is off, which finds an XOR."""
+    literals, rng, found = history.literals, seeded(0, "exchanges"), []
+    for term in history.causes:
+        failure = history.rows[(history.failed & literals.covered(history.rows, [term])).argmax()]
+        own = [variable for variable in literals.allowed(term) if variable < literals.switches]
+        for pair in product([i for i in own if failure[i]], [i for i in own if not failure[i]]):
+            row = failure.copy()
+            row[list(pair)] = 0, 1
+            found.append(rows.nearest(row[None], rng, pair)[0])
+    open_rows = (row for row in found if not literals.covered(row[None], history.causes)[0])
+    return list(islice(open_rows, _MOST_EXCHANGES))

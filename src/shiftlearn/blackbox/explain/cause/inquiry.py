@@ -102,6 +102,7 @@ class Inquiry:
         self.leader: Term | None = None
         self._began = len(history)
         self._probes = None
+        self._exchanges = hunting.exchanges(history, self.rows)
         if history.causes:
             self._probes = hunting.Probes(history, self.rows, self.failing_row())
 
@@ -202,11 +203,18 @@ class Inquiry:
         return self._hunted() < due and next(self.random_rows(seeded(0)), None) is not None
 
     def _hunted(self) -> int:
-        """The runs since the last cause that were neither probes nor repeats of a failure."""
-        history = self.history
-        aimed = history.tally(history.failed) > 0
-        aimed[history.failed & (history.twin == np.arange(len(history)))] = False
-        return int((~aimed & ~self._probes.runs())[self._began :].sum()) if self._probes else 0
+        """The runs since the last cause, less those that probes and repeats of failures needed.
+
+        In a small space the random rows are those same rows, so the deductions have limits.
+        """
+        history, began = self.history, self._began
+        assert self._probes
+        repeats = (history.tally(history.failed) > 0) & (history.twin < np.arange(len(history)))
+        probed = (self._probes.runs() & ~repeats)[began:].sum()
+        needed = len(self._probes.rows) * history.repeats_needed(history.explained)
+        return int(
+            len(history) - began - min(probed, needed) - min(repeats[began:].sum(), _FIRST_HUNT)
+        )
 
     def follow_ups(self) -> Iterator[Array]:
         """Repeats of failures that may be noise, and the probes of the failing row."""
@@ -217,6 +225,8 @@ class Inquiry:
         yield from history.rows[np.unique(history.twin[runs])]
         if self._probes:
             yield from self._probes.unfinished()
+        if len(history.causes) < self.brief.causes:
+            yield from (row for row in self._exchanges if not history.of_row(row).any())
 
     def random_rows(self, rng: Rng, turn: int = 0) -> Iterator[Array]:
         return hunting.random_rows(self.history, self.rows, self.obstacles, rng, turn)
