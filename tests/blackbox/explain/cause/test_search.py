@@ -33,6 +33,7 @@ def test_a_cause_is_confirmed_with_its_reproducer_and_every_run_counted():
         (lambda x: pair(x) & (1 - x[:, 5]), {"x3 AND NOT x5 AND x17"}),
         (lambda x: x[:, 1] ^ x[:, 5], {"x1 AND NOT x5", "NOT x1 AND x5"}),
         (lambda x: 1 - x[:, 9], {"NOT x9"}),
+        (lambda x: 1 - x[:, :3].min(1), {"NOT x0", "NOT x1", "NOT x2"}),
         (lambda x: pair(x) | x[:, 20:23].min(1), {"x3 AND x17", "x20 AND x21 AND x22"}),
         (lambda x: x[:, 0] & x[:, 1:4].max(1), {"x0 AND x1", "x0 AND x2", "x0 AND x3"}),
         (lambda x: x[:, :9].min(1), {" AND ".join(f"x{i}" for i in range(9))}),

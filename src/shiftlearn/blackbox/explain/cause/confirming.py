@@ -256,6 +256,9 @@ class Trial:
         runs = np.array([history.of_row(row) for row in rows])
         repeats = history.repeats_needed(history.open & self._fits(history.rows))
         wear = 2 * (runs & history.failed).sum(axis=1) + (runs.sum(axis=1) >= repeats)
+        crowded = (history.failed & (self._broken_by(history.rows) == variable)).any()
+        if crowded and not history.flaky():  # among other causes, only a known pass is safe
+            wear -= 2 * (runs & history.passed).any(axis=1)
         return self._best(rows[wear == wear.min()])
 
     def _separating(self, rival: Term, rng: Rng) -> Array:

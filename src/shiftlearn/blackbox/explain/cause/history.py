@@ -88,18 +88,18 @@ class History:
         """A factor on the prior that a cause can miss. Rows that repeat their answer lower it."""
         return 1.0 if self.flaky() else _STEADY_FACTOR ** max(self.repeats() - 1, 0)
 
-    def of_one_cause(self) -> Array:
-        """The open runs, less the failures that cannot share a cause with the smallest one.
+    def of_one_cause(self, start: Array) -> Array:
+        """The open runs, less the failures that cannot share a cause with the farthest from `start`.
 
         In a steady box those are no noise, and would only blur the inference of this cause.
         """
         runs = self.open
         failures = np.flatnonzero(runs & self.failed)
-        on = self.rows[failures, : self.literals.switches].sum(axis=1)
+        shared_with_start = (self.rows[failures] == start)[:, : self.literals.switches].sum(axis=1)
         every = np.arange(len(self.literals.weight))
         missed = ~self.literals.met(self.rows[runs & self.passed], every)
         shared = np.ones(len(every), dtype=bool)
-        for run in failures[np.argsort(on, kind="stable")]:
+        for run in failures[np.argsort(shared_with_start, kind="stable")]:
             both = shared & self.literals.met(self.rows[run : run + 1], every)[0]
             runs[run] = (missed & both).any(axis=1).all()
             if runs[run]:

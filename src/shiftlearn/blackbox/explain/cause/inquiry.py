@@ -123,7 +123,8 @@ class Inquiry:
         )
         if self.searching:
             posterior = self.posterior
-            runs = history.of_one_cause() if self._can_focus() else history.open
+            start = self._focus()
+            runs = history.open if start is None else history.of_one_cause(start)
             posterior.update(
                 history.rows[runs], history.failed[runs], history.flakiness(), history.flaky()
             )
@@ -140,12 +141,15 @@ class Inquiry:
                 return
         self.ending = self._reason_to_stop()
 
-    def _can_focus(self) -> bool:
-        """Shrinking a failing row isolates one cause if causes need only switches on."""
-        history = self.history
-        shrinking = self.failing_row()[: self.literals.switches].all() and not history.causes
-        in_time = len(history) - self._began < _FOCUS_A_BIT * (1 + self._bits)
-        return history.steady() and in_time and bool(shrinking or self.posterior.monotone)
+    def _focus(self) -> Array | None:
+        """All on or all off, if every cause seems to hold there. Leaving it then isolates one."""
+        history, switches = self.history, self.literals.switches
+        if not history.steady() or len(history) - self._began >= _FOCUS_A_BIT * (1 + self._bits):
+            return None
+        bits = set() if history.causes else set(self.failing_row()[:switches].tolist())
+        for term in history.causes:
+            bits |= {1 - value for i, value in self.literals.excluded(term) if i < switches}
+        return self.rows.extreme(on=bool(bits.pop())) if len(bits) == 1 else None
 
     def _reason_to_stop(self) -> str | None:
         history, brief = self.history, self.brief

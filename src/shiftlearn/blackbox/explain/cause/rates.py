@@ -12,9 +12,10 @@ _CLEAR_CONTRAST, _LEAST_CONTRAST = 5, 1.6  # the inside rate over the outside ra
 # Most of the prior is on an exact box, which so pays almost nothing for the allowance. Failures
 # outside a term are noise, or the work of causes that are not yet known.
 _PRIOR = (
-    (0.74, [(1.0, 0.0)]),
+    (0.736, [(1.0, 0.0)]),
     (0.128, [(inside, 0.0) for inside in _INSIDE_RATES]),
     (0.06, [(1.0, outside) for outside in _OUTSIDE_RATES]),
+    (0.004, [(1.0, 0.75), (1.0, 0.88)]),
     (0.04, [(0.98, 0.02), (0.95, 0.05), (0.88, 0.12)]),
     (0.03, [(a, b) for a in _INSIDE_RATES for b in _OUTSIDE_RATES if a > _CLEAR_CONTRAST * b]),
     (0.002, [(a, b) for a in _INSIDE_RATES for b in _OUTSIDE_RATES if a > _LEAST_CONTRAST * b]),
