@@ -190,7 +190,9 @@ class Trial:
         history = self.history
         differs = self._literals.holds(history.rows, terms) != self._fits(history.rows)[:, None]
         told_apart = differs[history.open].any(axis=0)
-        blocked = differs[self._dead_ends()].sum(axis=0) >= 2
+        blocked = (differs[self._dead_ends()].sum(axis=0) >= 2) & ~told_apart
+        for i in np.flatnonzero(blocked):
+            blocked[i] = self._to_blame(terms[i], differs[:, i] & history.untested)
         odds[blocked & ~told_apart] = 0
         doubt = odds[told_apart].sum()
         for i in np.flatnonzero(~told_apart & ~blocked):
@@ -206,6 +208,12 @@ class Trial:
         if runs.any():
             runs[runs] = self.obstacles.distance(self.history.rows[runs]) <= _SMALL_STEP
         return np.asarray(runs)
+
+    def _to_blame(self, rival: Term, untested: Array) -> bool:
+        """Whether one of these runs differs from a tested one only in what the two terms read."""
+        others = np.delete(self.history.rows, [*self._own, *self._literals.allowed(rival)], axis=1)
+        tested = {row.tobytes() for row in others[~self.history.untested]}
+        return any(row.tobytes() in tested for row in others[untested])
 
     def _unpaired_redraw(self) -> Array | None:
         """Redraws come in opposite pairs, so that no missing literal can hold on both by luck."""
@@ -271,7 +279,9 @@ class Trial:
                 rows = self.rows.meeting(contexts, held, rng)
                 rows[:, variable] = value
                 keep = [variable, *self._literals.allowed(held)]
-                found.append(self.rows.placed(rows, rng, self._avoided(), keep))
+                # An obstacle is only a belief, and must not make two terms seem the same.
+                for avoid in dict.fromkeys([self._avoided(), tuple(self.history.causes)]):
+                    found.append(self.rows.placed(rows, rng, avoid, keep))
         rows = np.concatenate(found)
         apart = self._literals.covered(rows, [rival]) != self._literals.covered(rows, [self.term])
         kept: Array = rows[apart & ~self._literals.covered(rows, self.history.causes)]

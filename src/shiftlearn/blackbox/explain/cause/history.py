@@ -89,7 +89,7 @@ class History:
         return 1.0 if self.flaky() else _STEADY_FACTOR ** max(self.repeats() - 1, 0)
 
     def of_one_cause(self, start: Array) -> Array:
-        """The open runs, less the failures that cannot share a cause with the farthest from `start`.
+        """The open runs, less failures that cannot share a cause with the farthest from `start`.
 
         In a steady box those are no noise, and would only blur the inference of this cause.
         """

@@ -4,12 +4,12 @@ import numpy as np
 
 from shiftlearn.blackbox.explain.cause.choosing import departures, information
 from shiftlearn.blackbox.explain.cause.history import History
-from shiftlearn.blackbox.explain.cause.literals import Term
+from shiftlearn.blackbox.explain.cause.literals import Term, term_of
 from shiftlearn.blackbox.explain.cause.posterior import Posterior
 from shiftlearn.blackbox.explain.cause.rows import Rows
 from shiftlearn.core.bits import Array, Rng
 
-_SETTLED_SHARE = 0.7  # of the particles, which agree with a term on the rows so far
+_SETTLED_SHARE = 0.6  # of the particles, which must be one term
 _SETTLED_EVIDENCE = 0.0  # low, since a wrong obstacle costs only a detour
 _RECENT, _TOLERATED = 8, 2  # each further miss among the recent runs halves the length of a step
 _HALVINGS, _COMPARED = _RECENT - _TOLERATED, 100
@@ -36,8 +36,7 @@ class Obstacles:
         posterior = self._posterior = self._posterior or Posterior(literals, [], self._rng)
         posterior.update(history.rows[left], history.untested[left])
         term = posterior.leader(None)
-        holds = literals.holds(posterior.rows, posterior.terms)
-        agreed = (holds == literals.holds(posterior.rows, [term])).all(axis=0).mean()
+        agreed = np.mean([term_of(other) == term for other in posterior.terms.tolist()])
         if (
             term
             and agreed >= _SETTLED_SHARE
@@ -61,7 +60,7 @@ class Obstacles:
         if self._posterior:
             risk = np.zeros(self._rows.literals.exists.shape)
             risk[keep] = 1
-            suspects = [tuple(filter(None, term)) for term in self._posterior.terms.tolist()]
+            suspects = [term_of(term) for term in self._posterior.terms.tolist()]
             for size in (4, 16):
                 some = [suspects[i] for i in rng.integers(len(suspects), size=size)]
                 variants.append(self._rows.dodging(rows[: len(rows) // 2 + 1], some, rng, risk))
