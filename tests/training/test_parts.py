@@ -107,6 +107,17 @@ def test_every_model_and_optimiser_resumes_exactly(torch, options):
     assert resumed.result().curve == whole.result().curve
 
 
+def test_the_torch_engine_resumes_from_the_first_format_of_checkpoint(torch):
+    """The other engines still write that format."""
+    options, target = {"net": 9, "steps": 20, "eval_every": 10, "momentum": 0.9}, sl.target(TARGET)
+    whole = Trainer(TrainRun(engine="numpy", **options), target)
+    whole.advance()
+    resumed = Trainer(TrainRun(engine="torch", **options), target, whole.checkpoint())
+    for trainer in (whole, resumed):
+        trainer.advance()
+    assert_close(resumed.result().network.tensors(), whole.result().network.tensors(), 1e-6)
+
+
 def test_an_optimiser_that_needs_a_closure_learns(torch):
     options = {"net": 16, "batch": 256, "steps": 200, "eval_every": 20, "optimizer": lbfgs}
     assert sl.train("parity:d=4,k=2", "uniform", **options).runs[0].converged
