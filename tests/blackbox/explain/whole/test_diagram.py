@@ -66,7 +66,7 @@ def test_twins_lead_to_a_single_exception():
 
 def test_tests_reach_every_literal_of_a_long_and():
     x = seeded(0).permutation(cube(10))
-    wires = Coverage([Dnf(10, [[(i, 1) for i in range(10)]]).to_netlist()], [x[:0]])
+    wires = Coverage([Dnf(10, [[(i, 1) for i in range(10)]]).to_netlist()], [x[:0]], np.arange(10))
     chosen, aims = wires.choose(x, 20, seeded(0))
     assert wires.reaches(chosen, aims).all()
     assert sorted(chosen.sum(axis=1)) == [9] * 10 + [10]

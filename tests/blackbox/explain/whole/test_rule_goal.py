@@ -43,6 +43,12 @@ def test_noise_is_found_out_and_seen_through():
     assert (result.rule(x := fresh(60)) == two_terms(x)).all()
 
 
+def test_a_failure_that_strikes_only_now_and_then():
+    rng = seeded(0)
+    result = sl.explain(lambda x: x[:, 4] & x[:, 9] & (rng.random(len(x)) < 0.6), 20, goal="rule")
+    assert result.formula == "x4 AND x9" and result.noise > 0
+
+
 def test_a_parity_among_many_inputs():
     result = sl.explain(lambda x: x[:, 10:100:9].sum(axis=1) % 2, 200, goal="rule")
     assert result.formula == " XOR ".join(f"x{i}" for i in range(10, 100, 9))

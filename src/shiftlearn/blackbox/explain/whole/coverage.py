@@ -15,30 +15,32 @@ from shiftlearn.functions.netlist import XOR, Netlist
 
 # One row shows that a literal is needed. A row inside an AND shows a missing one half the time.
 _WHERE_AND_HOLDS = 0.3
+_CROSSED_STEP = 2.0  # one row settles whether that literal is missing
+_MOST_CROSSED = 20_000
 _LOOKS = 12  # rows that are compared for each one that is chosen
 
 
-def deciding(netlists: Sequence[Netlist], x: Bits) -> Array:
-    """For each wire and value, the packed rows in which the wire has it and decides the output."""
-    columns = pack(np.vstack([np.zeros(len(x), np.uint8), x.T]))
-    parts = [_deciding(net.gates, net.outputs[0], columns) for net in netlists]
-    wires: Array = np.concatenate(parts) & pack(np.ones(len(x), dtype=np.uint8))
-    return wires
-
-
 class Coverage:
-    """How often each wire of some circuits has decided an answer, in rows that tested them."""
+    """How often each wire of some circuits has decided an answer, in rows that tested them.
 
-    def __init__(self, netlists: Sequence[Netlist], tests: Sequence[Bits]) -> None:
-        self._netlists = netlists
-        each = (deciding([netlist], x) for netlist, x in zip(netlists, tests, strict=True))
-        self._steps = np.concatenate([_steps(netlist) for netlist in netlists])
-        times = [np.bitwise_count(wires).sum(axis=1) for wires in each]
-        self._counts = self._steps * np.concatenate(times)
+    An AND may lack a literal, so it counts as one more wire for each value of each of `inputs`.
+    """
+
+    def __init__(self, netlists: Sequence[Netlist], tests: Sequence[Bits], inputs: Array) -> None:
+        self._netlists, self._terms = netlists, [_terms(netlist) for netlist in netlists]
+        crossed = 2 * len(inputs) * sum(map(len, self._terms))
+        self._inputs = inputs if crossed <= _MOST_CROSSED else inputs[:0]
+        steps, counts = [], []
+        for netlist, terms, x in zip(netlists, self._terms, tests, strict=True):
+            times = np.bitwise_count(self._wires(netlist, terms, *_packed(x))).sum(axis=1)
+            own = _steps(netlist)
+            steps.append(np.pad(own, (0, len(times) - len(own)), constant_values=_CROSSED_STEP))
+            counts.append(steps[-1] * times)
+        self._steps, self._counts = np.concatenate(steps), np.concatenate(counts)
 
     def choose(self, pool: Bits, n: int, rng: Rng) -> tuple[Bits, Array]:
         """Up to n rows, each for the least tested wire that the pool reaches, and those wires."""
-        wires = deciding(self._netlists, pool)
+        wires = self._deciding(pool)
         reached = np.flatnonzero(wires.any(axis=1))
         counts = self._counts[reached] + rng.random(len(reached)) / 2
         rows, aims = _spread(wires[reached], counts, self._steps[reached], n, rng)
@@ -48,8 +50,34 @@ class Coverage:
     def reaches(self, x: Bits, aims: Array) -> Array:
         """Whether each row makes its wire decide."""
         rows = np.arange(len(x), dtype=np.uint64)
-        words = deciding(self._netlists, x)[aims, rows >> np.uint64(6)]
+        words = self._deciding(x)[aims, rows >> np.uint64(6)]
         return np.array(words >> (rows & np.uint64(63)) & np.uint64(1), dtype=bool)
+
+    def _deciding(self, x: Bits) -> Array:
+        """For each wire and value, the packed rows in which it has that value and decides."""
+        packed, circuits = _packed(x), zip(self._netlists, self._terms, strict=True)
+        return np.concatenate([self._wires(*circuit, *packed) for circuit in circuits])
+
+    def _wires(self, netlist: Netlist, terms: Array, columns: Array, valid: Array) -> Array:
+        wires = _deciding(netlist.gates, netlist.outputs[0], columns) & valid
+        values = np.concatenate([columns[self._inputs + 1], ~columns[self._inputs + 1]])
+        crossed = (wires[terms, None] & values).reshape(len(terms) * len(values), len(valid))
+        return np.concatenate([wires, crossed])
+
+
+def _packed(x: Bits) -> tuple[Array, Array]:
+    """The values of a netlist's variables up to the first gate, and the mask of the rows."""
+    return pack(np.vstack([np.zeros(len(x), np.uint8), x.T])), pack(np.ones(len(x), np.uint8))
+
+
+def _terms(netlist: Netlist) -> Array:
+    """For each AND that is not part of a longer one, the wire that shows it holding."""
+    gates = netlist.gates
+    ands = np.flatnonzero(gates[:, 0] != XOR)
+    whole = ands[~np.isin(2 * (netlist.d + 1 + ands), gates[ands, 1:])]
+    if not len(gates):  # a lone literal is an AND too, and its wires are the output's
+        return np.arange(2)
+    return np.array(4 * whole + gates[whole, 1] % 2, dtype=np.int64)
 
 
 def _steps(netlist: Netlist) -> Array:
@@ -57,7 +85,7 @@ def _steps(netlist: Netlist) -> Array:
     steps = np.ones((len(netlist.gates), 2, 2))
     ands = np.flatnonzero(netlist.gates[:, 0] != XOR)
     for side in (0, 1):
-        steps[ands, side, 1 - netlist.gates[ands, 1 + side] % 2] = _WHERE_AND_HOLDS
+        steps[ands, side, netlist.gates[ands, 1 + side] % 2] = _WHERE_AND_HOLDS
     return np.append(steps, (1.0, 1.0))
 
 

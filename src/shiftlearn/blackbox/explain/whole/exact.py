@@ -1,17 +1,18 @@
 """For outputs that have no short formula: trying every case, or learning a decision diagram."""
 
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from shiftlearn.blackbox.explain.whole.diagram import Diagram, TooLarge, of_netlists, of_table
 from shiftlearn.blackbox.explain.whole.evidence import Steps, together
-from shiftlearn.blackbox.explain.whole.formulas import READABLE
+from shiftlearn.blackbox.explain.whole.formulas import READABLE, SMALL, FormulaFit
 from shiftlearn.blackbox.explain.whole.questioning import DiagramLearner
 from shiftlearn.blackbox.explain.whole.rulebook import Output, Rulebook
 from shiftlearn.core.bits import Bits, Rng, row_keys
+from shiftlearn.functions.formula import Formula
 
+_ENUMERATED_PER_RUN = 4  # settings that may be run for each run so far, in place of a diagram
 _SETBACKS = 3  # after which a formula is given up
 _RUNS_PER_NODE = (15, 50)  # what a diagram costs, without noise and with it
 _SHARED_INPUTS = 0.6  # the overlap from which outputs are learned as one diagram
@@ -20,6 +21,7 @@ _CORRECTIONS = 16  # between two looks at all the runs
 _FEWEST_TESTS, _MOST_TESTS = 32, 1024  # of a diagram at a time; they double while it is right
 _REORDERING_GAIN = 0.65  # a new order wastes the runs so far, so it must shrink the diagram thus
 _SHORT_DIAGRAM = 400  # nodes; a larger one has no readable formula
+_COPIED_ROWS = 1024  # random ones and recent ones, on which a formula is shortened
 _DECIDING_ROWS = 24
 
 
@@ -63,19 +65,24 @@ class ExactLearning:
     def advance(self, runs_left: int) -> Steps[None]:
         """Take over the outputs whose formulas keep failing, and mend those that were taken."""
         book, evidence = self._book, self._evidence
-        wild = evidence.wild()
+        wild, limit = evidence.wild(), evidence.runs + runs_left
         stuck = [o for o in book.outputs if o.setbacks >= _SETBACKS and not wild[o.column]]
         stuck = [output for output in stuck if not self._taught(output)]
         if stuck and not self._lessons:
-            yield from self.enumerate(min(runs_left, 4 * evidence.runs))
-        if self.complete and not self._lessons:
+            yield from self.enumerate(min(runs_left, _ENUMERATED_PER_RUN * evidence.runs))
+        if self.complete and not self._lessons and book.variables.candidates is None:
             return self._tabulate()
+        for output in book.outputs:
+            if not self._taught(output):
+                output.diagram = None  # a table does not outlast a new input, or noise
         if not book.variables.space.require and book.variables.candidates is None:
             for output in stuck:
                 if not self._taught(output):
                     yield from self._begin(output, runs_left)
         for lesson in self._lessons:  # it grows when a lesson is split
-            yield from self._teach(lesson)
+            yield from self._teach(lesson, limit)
+        if self.complete and not self._lessons and book.variables.candidates is None:
+            self._tabulate()
 
     def tests(self, n: int) -> list[Bits]:
         return [lesson.learner.tests(1 + n // len(self._lessons)) for lesson in self._lessons]
@@ -104,23 +111,37 @@ class ExactLearning:
                 output.changed = evidence.runs
 
     def shorten(self) -> None:
-        """Put a formula in the place of a small diagram, if it is the same function."""
-        book, variables = self._book, self._book.variables
+        """Put a shorter formula in the place of a rule, if it is the same function."""
+        book = self._book
         for output in book.outputs:
-            if not output.diagram or len(output.diagram.to_netlist().gates) > _SHORT_DIAGRAM:
-                continue
-            book.fit(output, [], 4, self._rng)
-            if output.guess.errors or output.guess.size > 2 * READABLE:
-                continue
-            netlists = [
-                rule.to_netlist().cone(0) for rule in (output.diagram, output.guess.formula)
-            ]
-            orders = (lesson.learner.order for lesson in self._lessons if output in lesson.outputs)
-            order = list(dict.fromkeys([*next(orders, []), *np.flatnonzero(book.known).tolist()]))
-            with suppress(TooLarge):
-                leaves = of_netlists(netlists, variables, order).leaves
-                if self.complete or (leaves[:, 0] == leaves[:, 1]).all():
+            if output.diagram and len(output.diagram.to_netlist().gates) <= _SHORT_DIAGRAM:
+                book.fit(output, [], 4, self._rng)
+                short = not output.guess.errors and output.guess.size <= 2 * READABLE
+                if short and self._same(output, output.guess.formula):
                     output.diagram = None
+            guess = output.guess
+            read = guess.formula.reads()
+            # A formula that reads each input once cannot be shorter.
+            if not output.diagram and 0 < len(read) <= len(guess.formula.gates) <= 2 * SMALL:
+                x = book.variables.sample(_COPIED_ROWS, self._rng)
+                x = np.concatenate([x, self._evidence.x[-_COPIED_ROWS:]])
+                copy = FormulaFit(x, guess.formula.evaluate(x), read, False, self._rng)
+                if self._same(output, (shorter := copy.shortened(guess)).formula):
+                    output.guess = replace(guess, formula=shorter.formula, size=shorter.size)
+
+    def _same(self, output: Output, formula: Formula) -> bool:
+        book, x = self._book, self._evidence.x
+        if self.complete:
+            return np.array_equal(formula.evaluate(x), output.rule.evaluate(x))
+        netlists = [rule.to_netlist().cone(0) for rule in (output.rule, formula)]
+        read = book.variables.reading(np.concatenate([netlist.reads() for netlist in netlists]))
+        orders = (lesson.learner.order for lesson in self._lessons if output in lesson.outputs)
+        order = list(dict.fromkeys([*next(orders, []), *np.flatnonzero(read).tolist()]))
+        try:
+            leaves = of_netlists(netlists, book.variables, order).leaves
+        except TooLarge:
+            return False
+        return np.array_equal(leaves[:, 0], leaves[:, 1])
 
     def _taught(self, output: Output) -> bool:
         return any(output in lesson.outputs for lesson in self._lessons)
@@ -173,13 +194,15 @@ class ExactLearning:
         rows: Bits = x[(self._evidence.contradicted(diagram.evaluate(x) != y) > 0).any(axis=1)]
         return rows
 
-    def _teach(self, lesson: _Lesson) -> Steps[None]:
-        """Correct the diagram and test it in turn, until it passes many tests."""
+    def _teach(self, lesson: _Lesson, limit: int) -> Steps[None]:
+        """Correct the diagram and test it in turn, until it passes, or enumerating is in reach."""
         learner, tests = lesson.learner, 0 if lesson.diagram else _FEWEST_TESTS
         while True:
             diagram = lesson.diagram = learner.diagram()
             if len(wrong := self._contradictions(lesson, diagram)):
                 runs, size = self._evidence.runs, learner.size
+                if (yield from self.enumerate(min(limit - runs, _ENUMERATED_PER_RUN * runs))):
+                    return self._lessons.clear()
                 for row in self._rng.permutation(wrong)[:_CORRECTIONS]:
                     yield from learner.correct(row)
                 self._book.known[learner.order] = True

@@ -15,6 +15,7 @@ from shiftlearn.blackbox.fit.spectral.parities import heavy_parities
 from shiftlearn.blackbox.fit.spectral.screening import Screener
 from shiftlearn.core.bits import Array, Bits, Rng
 from shiftlearn.functions.base import BooleanFunction
+from shiftlearn.functions.dnf import Dnf
 from shiftlearn.functions.formula import Formula
 
 READABLE = 60  # literals; the longest formula that a person will read
@@ -79,6 +80,14 @@ class FormulaFit:
             best = min(trial, best, key=self._cost)
         return self._guess(best)
 
+    def shortened(self, guess: Guess) -> Guess:
+        """The shortest formula that a few more annealings find, with no more errors."""
+        best = self._candidate(guess.formula) or self._constant
+        for price in (1.0, _EXACT_PENALTY, 1.0):
+            trial = self._anneal(best, _work(best), price)
+            best = min(best, trial, key=lambda candidate: (candidate.errors, candidate.size))
+        return self._guess(best)
+
     def rival(self, guess: Guess) -> Formula:
         """Another formula that the answers allow."""
         start = self._candidate(guess.formula) or self._constant
@@ -141,6 +150,27 @@ class FormulaFit:
 
 def _work(start: Candidate) -> float:
     return _WORK_PER_LITERAL * (2 + min(start.size, READABLE))
+
+
+def familiar_and(x: Bits, y: Bits, popularity: Array) -> Formula | None:
+    """An AND that fits every row, if there is one, from the inputs that other rules use most.
+
+    Conditions nest, so among the literals that few rows cannot tell apart, those are the likeliest.
+    """
+    ones, zeros = x[y == 1], x[y == 0]
+    if not len(ones):
+        return None
+    shared = np.flatnonzero((ones == ones[0]).all(axis=0))
+    excludes = zeros[:, shared] != ones[0, shared]
+    if not (reasons := excludes.sum(axis=1)).all():
+        return None
+    term = []
+    for j in np.lexsort((excludes.sum(axis=0), popularity[shared])).tolist():
+        if (reasons > excludes[:, j]).all():
+            reasons -= excludes[:, j]
+        else:
+            term.append((int(shared[j]), int(ones[0, shared[j]])))
+    return as_formula(Dnf(x.shape[1], [term]))
 
 
 def as_formula(rule: BooleanFunction) -> Formula:

@@ -14,9 +14,9 @@ from shiftlearn.blackbox.explain.whole.variables import Variables
 from shiftlearn.core.bits import Array, Bits, seeded
 from shiftlearn.core.errors import InputError
 
-# The audit's runs: a share of the budget or of the search, within limits. 100 rows with no error
-# bound the error by 3.6%.
-_AUDIT_OF_BUDGET, _AUDIT_OF_SEARCH, _LEAST_AUDIT, _MOST_AUDIT = 1 / 8, 1 / 6, 100, 4000
+# The audit's runs: a share of the budget or of the search, within limits. 72 rows with no error
+# bound the error by 5%.
+_AUDIT_OF_BUDGET, _AUDIT_OF_SEARCH, _LEAST_AUDIT, _MOST_AUDIT = 1 / 8, 1 / 6, 72, 4000
 _AUDIT_OF_SMALL_BUDGET = 1 / 5
 _AUDIT_WHEN_ALL_WERE_RUN = 24
 _UNTESTABLE_START = 40  # runs, after which a box that has never answered is given up

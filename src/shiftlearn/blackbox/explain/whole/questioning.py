@@ -102,6 +102,7 @@ class DiagramLearner:
 
     def correct(self, row: Bits) -> Steps[None]:
         """Add nodes until the diagram is right on this row."""
+        self._lead = max(self._lead, self._evidence.lead(self.outputs, _DOUBT))
         truth = yield from self._answers(row)
         while (yield from self._answers(seen := self._joined(-1, row, self._base))) != truth:
             search = hidden_variables(

@@ -12,6 +12,8 @@ from shiftlearn.blackbox.explain.whole.formulas import (
     FormulaFit,
     Guess,
     constant_guess,
+    familiar_and,
+    widened,
 )
 from shiftlearn.blackbox.explain.whole.variables import Variables
 from shiftlearn.blackbox.fit.spectral.screening import Screener
@@ -67,7 +69,7 @@ class Rulebook:
         """
         y = self.evidence.y
         ones = y.sum(axis=0)
-        waiting = (ones == 1) & (y.shape[1] > 1)
+        waiting = ones == 1
         for column in np.flatnonzero(~waiting).tolist():
             if column not in self._outputs:
                 guess = constant_guess(self.variables.space.d, int(2 * ones[column] > len(y)))
@@ -88,9 +90,14 @@ class Rulebook:
         """Fit the formulas that are contradicted, starting from those of similar outputs too."""
         evidence, outputs = self.evidence, self.outputs
         answers, wild = self.answers(evidence.x), evidence.wild()
+        reads = [i for output in outputs for i in output.guess.formula.reads()]
+        popularity = np.bincount(np.array(reads, dtype=np.int64), minlength=evidence.x.shape[1])
         for j, output in enumerate(outputs):
             labels, output.rival = evidence.y[:, output.column], None
             if output.diagram or (answers[:, j] == labels).all():
+                continue
+            if len(outputs) > 1 and self._take_and(output, popularity):
+                answers[:, j] = labels
                 continue
             nearest = np.argsort((answers != labels[:, None]).sum(axis=0), kind="stable")
             starts = [outputs[k].guess.formula for k in nearest[:_BORROWED]]
@@ -117,6 +124,18 @@ class Rulebook:
         nearly = not noisy and guess.errors <= _STRAY_ERRORS and guess.size < 1.5 * READABLE
         output.setbacks = output.setbacks + (_NEAR_MISS if nearly else 1) if failed else 0
         return fit
+
+    def _take_and(self, output: Output, popularity: Array) -> bool:
+        """Most outputs of a program are one AND, which needs no annealing."""
+        evidence, known = self.evidence, self.variables.positions(self.known)
+        y = evidence.y[:, output.column]
+        if self.variables.space.options or evidence.noisy[output.column] or not len(known):
+            return False
+        if (term := familiar_and(evidence.x[:, known], y, popularity[known])) is None:
+            return False
+        output.guess = Guess(widened(term, known, evidence.x.shape[1]), len(term.gates) + 1)
+        output.changed, output.setbacks = evidence.runs, 0
+        return True
 
     def _inputs_for(self, output: Output, x: Bits, wrong: Bits) -> Array:
         """Bisection fails where a row cannot be settled, so correlations may bring inputs in."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from shiftlearn.blackbox.explain.whole.evidence import Steps, together
 from shiftlearn.blackbox.explain.whole.exact import ExactLearning
+from shiftlearn.blackbox.explain.whole.formulas import SMALL
 from shiftlearn.blackbox.explain.whole.relevance import far_row, hidden_variables
 from shiftlearn.blackbox.explain.whole.rulebook import Rulebook
 from shiftlearn.blackbox.explain.whole.trials import trial_rows
@@ -20,7 +21,7 @@ MOST_RUNS = 20_000  # with no budget
 _FIRST_ROWS, _NOISY_PAIRS = 12, 40  # rows that are run twice: at first, and once there is noise
 # Without noise and with it: the least rows of a round, its share of the runs so far, and the
 # least runs for which the rules must stand.
-_LEAST_ROUND, _ROUND_SHARE, _PATIENCE = (24, 64), (1 / 6, 1 / 4), (120, 360)
+_LEAST_ROUND, _ROUND_SHARE, _PATIENCE = (20, 64), (1 / 6, 1 / 4), (100, 360)
 _ALWAYS_ENUMERATED, _ENUMERATED_IN_BUDGET = 256, 4096  # settings
 _ENUMERATED_PER_RUN = 8  # or so many times the runs so far, as the price of certainty
 _DOUBT = 0.004  # that a surprise is noise, which would cost a whole bisection
@@ -97,7 +98,9 @@ class RuleSearch:
     def _test(self, wanted: int) -> Steps[bool]:
         """Run a round. Returns whether there was anything left to run."""
         book, evidence, noisy = self.book, self._evidence, self.book.noisy
-        n = min(wanted, int(evidence.runs * _ROUND_SHARE[noisy]))
+        # Small rounds adapt sooner, and can be afforded while every fit is quick.
+        quick = not noisy and all(output.guess.size < 2 * SMALL for output in book.outputs)
+        n = min(wanted, int(evidence.runs * _ROUND_SHARE[noisy] / (3 if quick else 1)))
         n = max(n, _LEAST_ROUND[noisy], self._jobs)
         for_diagrams = self.exact.tests(n // 2)
         rows = trial_rows(book, n - sum(map(len, for_diagrams)), self._rng)
