@@ -61,3 +61,9 @@ def test_a_name_with_a_comma_is_quoted(cli):
         ("0", "1"),
         ("1", "0"),
     }
+
+
+def test_names_may_be_in_a_code_page(cli):
+    Path("names.txt").write_bytes("кэш\nотладка\n".encode("cp1251"))
+    words = "--inputs", "names.txt", "--encoding", "cp1251", "--budget", 8, "-o", "q.csv"
+    assert cli("design", *words, "--json").json["inputs"] == ["кэш", "отладка"]

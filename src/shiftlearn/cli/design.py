@@ -68,6 +68,7 @@ def command(
         Path | None,
         Option("--from", help="With --method numeric or --next: choose among this table's rows."),
     ] = None,
+    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     json: options.Json = False,
 ) -> None:
@@ -79,12 +80,14 @@ def command(
     refuse_overwriting(out, [around, space, *(top_up or []), Path(inputs) if inputs else None])
     refuse_overwriting(out, [candidates, *(earlier or [])])
     refuse_overwriting_labels(out)
-    given = resolve_space(inputs, option, None, space) if inputs or option or space else None
+    described = inputs or option or space
+    given = resolve_space(inputs, option, None, space, encoding) if described else None
     if earlier:
         if fix or one_of or implies or around or top_up or method not in ("auto", "numeric"):
             raise InputError("--next takes a space, --require and --goal, and no other design flag")
         goal = goal or ("effects" if method == "numeric" else None)
-        return write_next(earlier, budget, out, goal, seed, given, require or [], candidates, json)
+        search = {"goal": goal, "seed": seed, "encoding": encoding}
+        return write_next(earlier, budget, out, given, require or [], candidates, json, **search)
     if goal:
         raise InputError("--goal needs --next, with the labelled rows so far")
     result = design(
@@ -99,6 +102,7 @@ def command(
         around=around,
         top_up=top_up or [],
         candidates=candidates,
+        encoding=encoding,
     )
     result.save(out)
     if json:

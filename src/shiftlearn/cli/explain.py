@@ -35,6 +35,7 @@ def command(
     option: options.Options = None,
     require: options.Require = None,
     space: options.Space = None,
+    encoding: options.Encoding = None,
     victim: suites.Victim = None,
     pytest_command: suites.PytestCommand = None,
     failing: Annotated[
@@ -136,7 +137,7 @@ def command(
             raise InputError(
                 "--events needs a command. Each output of a TARGET gets a rule anyway."
             )
-        given = resolve_space(inputs, option, None, space) if described else None
+        given = resolve_space(inputs, option, None, space, encoding) if described else None
         labeller = function_labeller(
             words[0],
             given,
@@ -154,7 +155,7 @@ def command(
         codes = statuses(pass_codes, "--pass-codes"), statuses(fail_codes, "--fail-codes")
         reading: Outcome = "events" if events else "number" if outcome == "number" else "status"
         job = Command(words, timeout, *codes, match, timeout_fails, "time" if time else reading)
-        rows = resolve_space(inputs, option, require, space)
+        rows = resolve_space(inputs, option, require, space, encoding)
         labeller = CommandLabeller(job, rows, out / LOG, jobs=jobs, restart=restart)
 
     def search() -> Explainer:

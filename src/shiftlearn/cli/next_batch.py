@@ -1,7 +1,7 @@
 """shiftlearn design --next"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from shiftlearn.cli import output
 from shiftlearn.cli.explain import say_lines
@@ -14,23 +14,22 @@ def write_next(
     tables: list[Path],
     size: int,
     out: Path,
-    goal: str | None,
-    seed: int,
     space: "InputSpace | None",
     require: list[str],
     table: Path | None,
     json: bool,
+    **search: Any,
 ) -> None:
     from shiftlearn.blackbox.design.candidates import resolve_candidates
     from shiftlearn.blackbox.explain.batches import next_batch
     from shiftlearn.io.tables.writer import write_rows
 
     if table is None:
-        batch = next_batch(tables, size, goal=goal, seed=seed, space=space, require=require)
+        batch = next_batch(tables, size, space=space, require=require, **search)
         write_rows(out, batch.space, batch.x, {})
     else:
         only = resolve_candidates(table, space, require)
-        batch = next_batch(tables, size, goal=goal, seed=seed, space=only.space, candidates=only.x)
+        batch = next_batch(tables, size, space=only.space, candidates=only.x, **search)
         only.write(out, batch.x)
     if json:
         written = {"done": batch.done, "rows": len(batch.x), "out": str(out)}

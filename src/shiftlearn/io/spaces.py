@@ -27,11 +27,12 @@ def resolve_space(
     options: Sequence[str] | None = None,
     require: Sequence[str] | None = None,
     space: PathLike | None = None,
+    encoding: str | None = None,
 ) -> InputSpace:
     """The one space that `--inputs`, `--option`, `--require` and `--space` describe together."""
     if isinstance(inputs, InputSpace) and not (options or require or space):
         return inputs
-    parts = [_inputs(inputs), {} if space is None else _space_file(space)]
+    parts = [_inputs(inputs, encoding), {} if space is None else _space_file(space, encoding)]
     parts += [{"options": _option(text)} for text in options or ()]
     joined: dict[str, Sequence[str]] = {}
     for name, values in (pair for part in parts for pair in part.get("options", {}).items()):
@@ -94,13 +95,13 @@ def _listed(path: PathLike, space: InputSpace) -> dict[str, int]:
     return setting
 
 
-def _inputs(inputs: SpaceLike | None) -> dict[str, Any]:
+def _inputs(inputs: SpaceLike | None, encoding: str | None) -> dict[str, Any]:
     if isinstance(inputs, str) and inputs.removeprefix("-").isdecimal():
         inputs = int(inputs)
     if isinstance(inputs, int | np.integer):
         require_inputs(inputs)
     elif isinstance(inputs, str | os.PathLike):
-        inputs = read_names(inputs)
+        inputs = read_names(inputs, encoding)
     if inputs is None:
         return {}
     return (inputs if isinstance(inputs, InputSpace) else InputSpace(inputs)).to_dict()
@@ -113,8 +114,8 @@ def _option(text: str) -> dict[str, list[str]]:
     return {name.strip(): split_names(values)}
 
 
-def _space_file(path: PathLike) -> dict[str, Any]:
-    text = read_text(path)
+def _space_file(path: PathLike, encoding: str | None) -> dict[str, Any]:
+    text = read_text(path, encoding)
     if re.search(r"^\s*p\s+cnf\s", text, re.MULTILINE) or ending(path) in (".dimacs", ".cnf"):
         return _feature_model(text, path)
     try:

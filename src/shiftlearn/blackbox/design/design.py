@@ -77,6 +77,7 @@ def design(
     around: Centres | None = None,
     top_up: Sequence[PathLike] | PathLike = (),
     candidates: PathLike | ArrayLike | None = None,
+    encoding: str | None = None,
 ) -> Design:
     """`budget` rows to label, chosen without knowing the rule.
 
@@ -98,8 +99,10 @@ def design(
     if inputs is None and candidates is not None:
         inputs = resolve_candidates(candidates, None).space
     paths = [top_up] if isinstance(top_up, str | os.PathLike) else top_up
-    earlier = [read_table(path, labelled=False) for path in paths]
-    space = earlier[0].space if inputs is None and earlier else resolve_space(inputs)
+    earlier = [read_table(path, labelled=False, encoding=encoding) for path in paths]
+    space = (
+        earlier[0].space if inputs is None and earlier else resolve_space(inputs, encoding=encoding)
+    )
     for table in earlier:
         if sorted(table.names) != sorted(space.names) and candidates is None:
             raise InputError(f"--top-up {table.source} has other inputs than this design")

@@ -34,13 +34,15 @@ def next_batch(
     space: InputSpace | None = None,
     require: Sequence[str] = (),
     candidates: Bits | None = None,
+    encoding: str | None = None,
 ) -> NextBatch:
     """The tables hold every run so far, oldest first. A row without a label could not be tested.
 
     Without a goal, it is `effects` for labels that are numbers, and otherwise `cause`.
     """
     require_range("--budget", size, 1, _LARGEST_BATCH)
-    data = as_dataset(list(tables), numeric=strategy_of(goal).outcome == "number" if goal else None)
+    numeric = strategy_of(goal).outcome == "number" if goal else None
+    data = as_dataset(list(tables), numeric=numeric, encoding=encoding)
     goal = goal or ("effects" if data.numeric else "cause")
     space = (space or data.space).requiring(*require)
     x = data.in_space(space)
