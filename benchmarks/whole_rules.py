@@ -22,7 +22,7 @@ from shiftlearn.core.bits import seeded
 from shiftlearn.io.exports.hardware import aiger
 from shiftlearn.io.outputs import resolve_outputs
 
-HARD = {"c6288.bench:index=7": (32_000, 90_000), "c7552.bench:index=107": (8_000, 16_000)}
+HARD = {"c6288.bench:index=7": (32_000, 90_000), "c7552.bench:index=107": (16_000, 100_000)}
 CIRCUITS = {"ctrl.aig": None, "int2float.aig": None, "c432.bench": 50_000}
 
 
