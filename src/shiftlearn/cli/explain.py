@@ -188,10 +188,10 @@ def _is_target(words: list[str], described: bool) -> bool:
 
 def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool, events: bool) -> None:
     from shiftlearn.blackbox.explain.folder import Folder
-    from shiftlearn.blackbox.explain.session import Session
+    from shiftlearn.blackbox.explain.inquiry import Inquiry
 
-    session = Session(explainer, labeller, events)
-    folder = Folder(out, session)
+    inquiry = Inquiry(explainer, labeller, events)
+    folder = Folder(out, inquiry)
     if labeller.resumed:
         notice(f"Going on from {len(labeller.history):,} runs in {out}. --restart forgets them.")
     try:
@@ -203,18 +203,18 @@ def _run(explainer: "Explainer", labeller: "Labeller", out: Path, json: bool, ev
                     output.tell(f"{line}, after {explainer.runs:,} runs.")
                 show(explainer.runs, explainer.strategy.status())
 
-            session.run(after_run)
+            inquiry.run(after_run)
     finally:
         folder.write_runs()
-    result = session.result()
+    result = inquiry.result()
     if json:
         output.say_json({**result.to_dict(), "out": str(out)})
     else:
         say_lines(result.lines(), result.command)
     folder.finish(result)
-    if session.answers and not json:
+    if inquiry.answers and not json:
         say_lines([("Report", f"{out / 'report.html'}, beside runs.csv and rule.json")])
-    if session.interrupted:
+    if inquiry.interrupted:
         output.tell("Interrupted. Finished runs are kept: repeat the command to resume.")
         raise KeyboardInterrupt
 

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from shiftlearn.blackbox.explain.calls import Box, function_labeller
 from shiftlearn.blackbox.explain.explainer import Explainer, strategy_of
 from shiftlearn.blackbox.explain.folder import Folder
-from shiftlearn.blackbox.explain.session import Session
+from shiftlearn.blackbox.explain.inquiry import Inquiry
 from shiftlearn.blackbox.explain.strategy import Explanation
 from shiftlearn.core.atomic import PathLike, require_folder
 from shiftlearn.core.errors import notice
@@ -58,18 +58,18 @@ def explain(
         candidates=candidates,
         jobs=jobs,
     )
-    session = Session(explainer, labeller)
-    folder = None if out is None else Folder(Path(out), session)
+    inquiry = Inquiry(explainer, labeller)
+    folder = None if out is None else Folder(Path(out), inquiry)
     if folder:
         require_folder(folder.path)
     try:
-        session.run(folder.keep_up if folder else lambda: None)
+        inquiry.run(folder.keep_up if folder else lambda: None)
     finally:
         if folder:
             folder.write_runs()
-    if session.interrupted:
+    if inquiry.interrupted:
         notice("The search was interrupted, and gives what it had found.")
-    result = session.result()
+    result = inquiry.result()
     if folder:
         folder.finish(result)
     return result

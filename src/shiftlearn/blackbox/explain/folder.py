@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from shiftlearn.blackbox.explain.session import Session
+from shiftlearn.blackbox.explain.inquiry import Inquiry
 from shiftlearn.blackbox.explain.strategy import Explanation
 from shiftlearn.blackbox.run.interrupts import uninterrupted
 from shiftlearn.core.atomic import write_bytes
@@ -18,8 +18,8 @@ _RUNS_LISTED, _NAMES_LISTED = 500, 12
 
 
 class Folder:
-    def __init__(self, path: Path, session: Session) -> None:
-        self.path, self._session = path, session
+    def __init__(self, path: Path, inquiry: Inquiry) -> None:
+        self.path, self._inquiry = path, inquiry
         self._due = 0.0
 
     def keep_up(self) -> None:
@@ -29,21 +29,21 @@ class Folder:
             self._due = start + (time.monotonic() - start) / _WRITING_SHARE
 
     def write_runs(self) -> None:
-        strategy = self._session.explainer.strategy
+        strategy = self._inquiry.explainer.strategy
         if len(strategy.x):
             columns = {**self._outcomes(), "_note": self._notes()}
             write_rows(self.path / "runs.csv", strategy.brief.space, strategy.x, columns)
 
     @uninterrupted()
     def finish(self, result: Explanation) -> None:
-        if not self._session.answers:
+        if not self._inquiry.answers:
             return
         self.write_runs()
         result.save(self.path / "rule.json")
         (_, verdict), *rest = result.lines()
         answer = Section("The answer", "", [], ("Verdict", verdict), rest)
         sections = [answer, *result.sections(), self._runs()]
-        one = not self._session.outputs
+        one = not self._inquiry.outputs
         page = render_page(
             "shiftlearn explain", (result.formula or verdict) if one else verdict, sections
         )
@@ -51,32 +51,32 @@ class Folder:
 
     def _outcomes(self) -> dict[str, list[str]]:
         """Several outputs get a column each, whose name keeps `fit` from taking it as an input."""
-        session, labels = self._session, self._labels()
-        events = session.explainer.strategy.events
-        columns = {"label": labels} if events or not session.outputs else {}
-        seen = [set(answer.events) for answer in session.answers] if session.outputs else []
+        inquiry, labels = self._inquiry, self._labels()
+        events = inquiry.explainer.strategy.events
+        columns = {"label": labels} if events or not inquiry.outputs else {}
+        seen = [set(answer.events) for answer in inquiry.answers] if inquiry.outputs else []
         times = Counter(name for names in seen for name in names)
         # Lines that come only once, such as the time of day, would add a column for each run.
-        for name in (name for name in session.outputs if times[name] > 1 or not events):
+        for name in (name for name in inquiry.outputs if times[name] > 1 or not events):
             cells = zip(labels, seen, strict=False)
             columns[f"_out:{name}"] = [label and "01"[name in names] for label, names in cells]
         return columns
 
     def _labels(self) -> list[str]:
-        values = [answer.value for answer in self._session.answers]
-        for run in self._session.explainer.strategy.doubtful():
+        values = [answer.value for answer in self._inquiry.answers]
+        for run in self._inquiry.explainer.strategy.doubtful():
             values[run] = None
-        told = values[: self._session.explainer.runs]
+        told = values[: self._inquiry.explainer.runs]
         return ["" if value is None else repr(float(value)).removesuffix(".0") for value in told]
 
     def _notes(self) -> list[str]:
-        notes = [answer.note for answer in self._session.answers]
-        for run in self._session.explainer.strategy.doubtful():
+        notes = [answer.note for answer in self._inquiry.answers]
+        for run in self._inquiry.explainer.strategy.doubtful():
             notes[run] = f"set aside, since the box had stopped behaving. {notes[run]}".strip()
-        return notes[: self._session.explainer.runs]
+        return notes[: self._inquiry.explainer.runs]
 
     def _runs(self) -> Section:
-        strategy = self._session.explainer.strategy
+        strategy = self._inquiry.explainer.strategy
         names, rows = strategy.brief.space.names, []
         labels, notes = self._labels(), self._notes()
         words = {"1": "fails", "0": "passes"} if strategy.outcome == "bit" else {}
@@ -85,7 +85,7 @@ class Folder:
             listed = " ".join(on) if len(on) <= _NAMES_LISTED else f"{len(on):,} of {len(names):,}"
             answer = words.get(labels[run], labels[run])
             if answer and strategy.outputs:
-                answer = f"{len(self._session.answers[run].events):,} of {len(strategy.outputs):,}"
+                answer = f"{len(self._inquiry.answers[run].events):,} of {len(strategy.outputs):,}"
             rows.append((str(run + 1), answer, listed, notes[run]))
         text = "runs.csv holds every run with all of its inputs."
         return Section("Runs", text, [], ("run", "answer", "on", "note"), rows)

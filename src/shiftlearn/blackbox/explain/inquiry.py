@@ -14,7 +14,7 @@ from shiftlearn.core.errors import notice
 _MOST_EVENTS = 4096
 
 
-class Session:
+class Inquiry:
     """`labeller` is already entered. `answers` holds every run, in the order of their ends."""
 
     def __init__(self, explainer: Explainer, labeller: Labeller, events: bool = False) -> None:
