@@ -190,5 +190,7 @@ def test_a_random_function_is_not_claimed(method):
 )
 def test_a_cost_out_of_reach_is_refused_with_the_estimate(method):
     target = resolve_target("tree:d=2000,depth=1")
-    with pytest.raises(InputError, match=r"out of reach: it needs about \d.* and \d.* past the"):
+    with pytest.raises(
+        InputError, match=r"out of reach: it needs about \d.* and (\d|a ).* past the"
+    ):
         run_learner(target, method, noise=0.05)

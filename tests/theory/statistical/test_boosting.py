@@ -3,7 +3,8 @@ import pytest
 
 from shiftlearn.core.bits import cube, signs
 from shiftlearn.functions.parity import Parity
-from shiftlearn.theory.statistical.access import boost, statistical_oracle
+from shiftlearn.theory.statistical.access import statistical_oracle
+from shiftlearn.theory.statistical.boosting import boost
 
 
 def majority(x):
