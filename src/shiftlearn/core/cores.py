@@ -14,9 +14,9 @@ T = TypeVar("T")
 
 def job_count(jobs: int | None) -> int:
     if jobs is None:
-        import joblib  # it knows of affinity masks and containers' quotas
+        import loky  # it knows of affinity masks and containers' quotas
 
-        return int(joblib.cpu_count())
+        return int(loky.cpu_count())
     require_range("jobs", jobs, 1)
     return jobs
 

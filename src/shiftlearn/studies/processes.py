@@ -13,6 +13,8 @@ from functools import cache
 from typing import Any, Protocol
 
 import psutil
+from loky import ProcessPoolExecutor
+from loky.process_executor import TerminatedWorkerError
 
 from shiftlearn.studies.worker import Outcome, Task, device_of, work
 from shiftlearn.training.identity import File
@@ -45,9 +47,6 @@ class Processes:
 
     def run(self, task: Task, function: Callable[..., Any], *arguments: Any) -> Any:
         """`function(*arguments, card)` on the task's device, or outcomes that say how it died."""
-        from joblib.externals.loky import ProcessPoolExecutor
-        from joblib.externals.loky.process_executor import TerminatedWorkerError
-
         cards = cards_of(device_of(task.run))
         with self._change:
             while not (free := [c for c in cards if c is None or c not in self._busy.values()]):
