@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 from shiftlearn.core.errors import InputError, notice
 from shiftlearn.core.limits import require_noise, require_range
@@ -47,9 +47,6 @@ class _Run:
     def settings(self) -> dict[str, Any]:
         """The fields as results show them."""
         return {name: plain(getattr(self, name)) for name in self.options}
-
-    def with_specs(self, change: SpecMap) -> Self:
-        return replace(self, **self._mapped(change))  # type: ignore[type-var]
 
     def identity(self, canonical: SpecMap) -> dict[str, Any]:
         """All that the result depends on, with each spec in its canonical form."""
